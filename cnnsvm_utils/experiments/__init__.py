@@ -5,6 +5,8 @@ _TABLES = {
     "table3": "table3 table3-float32 table3-penalty",
     "literal": "literal",
     "strong": "strong strong-search strong-ablation",
+    "tang": "tang tang-search",
+    "losses": "losses losses-search losses-end-to-end",
     "one_shot": "one-shot one-shot-ablation",
     "koch_search": "koch-search",
     "features": "features",
