@@ -38,10 +38,10 @@ def fit_head(
     accuracies = _cross_validate(centred, labels, classes, loss, seed)
     best = int(accuracies.argmax())  # a tie goes to the stronger penalty
 
-    layer = _new_layer(features.shape[1], classes)
+    layer = new_layer(features.shape[1], classes)
     losses = []
     for penalty in PENALTIES[: best + 1]:  # the same path as in cross-validation
-        losses += _minimise(layer, centred, labels, loss, penalty)
+        losses += minimise(layer, centred, labels, loss, penalty)
     with torch.no_grad():
         layer.bias.sub_(layer.weight @ mean)  # so that it takes the features as they are
 
@@ -61,9 +61,9 @@ def _cross_validate(features: Tensor, labels: Tensor, classes: int, loss: Loss, 
     right = np.zeros(len(PENALTIES))
     for fold in np.unique(folds):
         held = torch.from_numpy(folds == fold)
-        layer = _new_layer(features.shape[1], classes)
+        layer = new_layer(features.shape[1], classes)
         for n, penalty in enumerate(PENALTIES):  # each fit starts from the one before
-            _minimise(layer, features[~held], labels[~held], loss, penalty)
+            minimise(layer, features[~held], labels[~held], loss, penalty)
             right[n] += int((layer(features[held]).argmax(1) == labels[held]).sum())
     return right / len(labels)
 
@@ -78,14 +78,14 @@ def _folds(labels: np.ndarray, copies: np.ndarray) -> np.ndarray:
     return folds[copies]
 
 
-def _new_layer(inputs: int, classes: int) -> nn.Linear:
+def new_layer(inputs: int, classes: int) -> nn.Linear:
     layer = nn.Linear(inputs, classes)
     nn.init.zeros_(layer.weight)
     nn.init.constant_(layer.bias, 2 / classes - 1)  # the mean of the one-vs-rest targets
     return layer
 
 
-def _minimise(layer: nn.Linear, features: Tensor, labels: Tensor, loss: Loss, penalty: float) -> list[float]:
+def minimise(layer: nn.Linear, features: Tensor, labels: Tensor, loss: Loss, penalty: float) -> list[float]:
     """Minimise the penalised loss in place. Returns its value at each evaluation."""
     optimizer = torch.optim.LBFGS(
         layer.parameters(), max_iter=ITERATIONS, history_size=5, line_search_fn="strong_wolfe"
