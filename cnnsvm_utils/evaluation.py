@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 from .data.arrays import as_inputs, as_labels, as_pixels, as_tensor
 from .data.splits import Split
@@ -28,9 +29,9 @@ def scores(model: nn.Module, inputs: Any, dropout: bool = False) -> Tensor:
         inputs = as_inputs(inputs[:, None])  # grey images with no channel dimension
     example = next(model.parameters(), as_pixels(inputs[:0]))
     values = 2**17 if example.is_cpu else 2**21  # in a batch; a CPU is fastest when they stay in its cache
-    size = max(16, values // inputs.shape[1:].numel())
+    size = max(32, values // inputs.shape[1:].numel())
     outputs = []
-    with _evaluating(model, dropout), _explained(inputs), memory_kept(example.device):
+    with _evaluating(model, dropout), _explained(inputs), memory_kept(example.device), parametrize.cached():
         for chunk in progress(inputs.split(size), "scoring"):
             pixels = as_pixels(chunk)
             if pixels.is_floating_point():
