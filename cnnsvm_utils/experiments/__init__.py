@@ -10,7 +10,10 @@ _TABLES = {
     "one_shot": "one-shot one-shot-ablation",
     "koch_search": "koch-search",
     "features": "features",
-    "filter_attention": "attention attention-search pruning",
+    "filter_attention": "attention attention-search",
+    "attention_penalty": "attention-penalty",
+    "batch_norm_drop": "batch-norm-drop",
+    "pruning": "pruning",
 }
 # The name of each table, and the module whose `PLANS` holds it.
 EXPERIMENTS = {table: module for module, tables in _TABLES.items() for table in tables.split()}

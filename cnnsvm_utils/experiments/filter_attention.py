@@ -1,16 +1,11 @@
-"""Ways to adapt an ImageNet network to Flowers-102: a search for their rates, the test runs, and pruning."""
+"""Ways to adapt an ImageNet network to Flowers-102: a search for their rates, and the test runs."""
 
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
-import torch
-
-from ..evaluation import accuracy, scores
+from ..evaluation import scores
 from ..models import count_parameters
-from ..recipes import Run
-from ..transfer.adapting import adapt
 from ..transfer.fine_tuning import METHODS, fine_tune
-from ..transfer.pruning import RANKINGS, prune
 from .records import best
 from .runner import Plan, Row, grid, load
 from .summary import accuracies
@@ -59,13 +54,9 @@ def finals() -> list[Row]:
     return [row | chosen(row["variant"]) for row in rows]
 
 
-def fitted(dataset: str, variant: str, **settings: Any) -> Run:
+def run(dataset: str, variant: str, tuning: bool = False, **settings: Any) -> Row:
     recipe: Row = PAPER if variant in PUBLISHED else {}
-    return fine_tune(load(dataset), method=PUBLISHED.get(variant, variant), **recipe, **settings)
-
-
-def run(dataset: str, tuning: bool = False, **settings: Any) -> Row:
-    trained = fitted(dataset, **settings)
+    trained = fine_tune(load(dataset), method=PUBLISHED.get(variant, variant), **recipe, **settings)
     test = load(dataset).for_tuning().test if tuning else load(dataset).test
     return accuracies(scores(trained.model, test), test.labels) | {
         "trainable": count_parameters(trained.model, trainable=True),
@@ -74,23 +65,7 @@ def run(dataset: str, tuning: bool = False, **settings: Any) -> Row:
     }
 
 
-unpruned = lru_cache(maxsize=1)(fitted)
-
-
-def run_pruning(dataset: str, variant: str, kept: float, steps: int, **settings: Any) -> Row:
-    """Prune, score, let all weights recover for a quarter as long again, and score once more."""
-    data, method = load(dataset), "attention-in-out"
-    model = unpruned(dataset, method, steps=steps, **settings, **chosen(method)).model
-    torch.manual_seed(settings["seed"])
-    model = prune(model, kept, variant, data.train)
-    before = accuracy(scores(model, data.test), data.test.labels)
-    adapt(model, data, ["FW"], anneal=True, steps=max(steps // 4, 1), **settings, **chosen("full"))
-    after = accuracy(scores(model, data.test), data.test.labels)
-    return {"accuracy": after, "accuracy_at_once": before, "parameters": count_parameters(model)}
-
-
 PLANS = {
     "attention-search": Plan(trials, partial(run, tuning=True)),
     "attention": Plan(finals, run),
-    "pruning": Plan(lambda: flowers(seed=[0], variant=RANKINGS, kept=(0.875, 0.75, 0.5)), run_pruning),
 }

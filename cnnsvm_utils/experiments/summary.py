@@ -9,7 +9,7 @@ from ..evaluation import accuracy
 from .records import RECORDED, results
 
 # Columns that tell one kind of run from another, in the tables that have them.
-KEYS = ("dataset", "model", "condition", "variant", "lr", "head_lr", "augment", "kept", "C", "strength")
+KEYS = ("dataset", "model", "condition", "variant", "lr", "head_lr", "augment", "kept", "C")
 
 
 def scored(scores: Tensor, labels: Tensor, suffix: str = "") -> dict[str, Any]:
