@@ -18,6 +18,8 @@ from .devices import pick_precision as pick_precision
 from .evaluation import accuracy as accuracy
 from .evaluation import nearest_neighbours as nearest_neighbours
 from .evaluation import scores as scores
+from .experiments.calibration import best_temperature as best_temperature
+from .experiments.calibration import calibration_error as calibration_error
 from .experiments.comparison import Comparison as Comparison
 from .experiments.comparison import compare as compare
 from .experiments.published import PUBLISHED as PUBLISHED
@@ -65,6 +67,8 @@ from .oneshot.pairs import pair_batches as pair_batches
 from .oneshot.siamese import Siamese as Siamese
 from .oneshot.siamese import small_twin as small_twin
 from .oneshot.siamese import train_siamese as train_siamese
+from .oneshot.small_koch import small_koch_network as small_koch_network
+from .oneshot.small_koch import train_small_koch as train_small_koch
 from .oneshot.tasks import digit_trials as digit_trials
 from .oneshot.tasks import draw_pairs as draw_pairs
 from .oneshot.tasks import draw_trials as draw_trials

@@ -9,6 +9,7 @@ _TABLES = {
     "losses": "losses losses-search losses-end-to-end",
     "one_shot": "one-shot one-shot-ablation",
     "koch_search": "koch-search",
+    "koch_ablation": "koch-ablation",
     "features": "features",
     "filter_attention": "attention attention-search",
     "attention_penalty": "attention-penalty",

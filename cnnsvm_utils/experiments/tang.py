@@ -85,7 +85,7 @@ def run(
 
 
 def trials() -> list[Row]:
-    """Nine for each head, at a sixth of the length. The hinge is a mean over ten classes, so its C is larger."""
+    """Nine for each head, at a sixth of the length. The hinge is a mean of ten terms, so its C is larger."""
     scales = {"svm": (1.0, 3.0, 10.0), "softmax": (0.3, 1.0, 3.0)}
     rows = []
     for head, choices in scales.items():

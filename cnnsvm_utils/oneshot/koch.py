@@ -32,7 +32,10 @@ def koch_network() -> Siamese:
         conv4=nn.Sequential(nn.Conv2d(128, 256, 4), nn.ReLU()),
         dense=nn.Sequential(nn.Flatten(), nn.Linear(9216, 4096), nn.Sigmoid()),
     )
-    model = Siamese(twin, 4096)
+    return initialise_as_published(Siamese(twin, 4096))
+
+
+def initialise_as_published(model: Siamese) -> Siamese:
     for parameter in model.parameters():
         if parameter.ndim == 1:  # a bias
             nn.init.normal_(parameter, mean=0.5, std=0.01)

@@ -53,7 +53,10 @@ def _build(card: dict[str, Any], weights: Weights) -> nn.Module:
 def _siamese(weights: Weights, all_pairs: bool) -> nn.Module:
     from ..oneshot.koch import koch_network
     from ..oneshot.siamese import Siamese, small_twin
+    from ..oneshot.small_koch import FEATURES, small_koch_network
 
+    if "twin.conv3.0.weight" in weights and "twin.conv4.0.weight" not in weights:
+        return Siamese(small_koch_network().twin, FEATURES, all_pairs)
     second_convolution = weights.get("twin.1.0.weight")
     if second_convolution is None:
         return Siamese(koch_network().twin, 4096, all_pairs)
