@@ -7,8 +7,13 @@ import numpy as np
 import scipy  # its `stats` is slow to import, and is loaded only when it is used
 
 
-def interval(values: Iterable[Any]) -> tuple[float, float]:
-    """The mean over seeds, and the half-width of its 95% t-interval. Pass differences for a paired one."""
+def interval(values: Iterable[Any], comparisons: int = 1) -> tuple[float, float]:
+    """The mean over seeds, and the half-width of its 95% t-interval. Pass differences for a paired one.
+
+    If it is one of several `comparisons`, Bonferroni's correction widens it.
+    """
+    if comparisons < 1:
+        raise ValueError(f"The number of comparisons is at least 1, not {comparisons}.")
     numbers = _as_array(values).astype(float)
     if numbers.ndim != 1:
         raise ValueError(f"An interval takes one number for each run, not the shape {numbers.shape}.")
@@ -18,7 +23,7 @@ def interval(values: Iterable[Any]) -> tuple[float, float]:
         raise ValueError(
             "Some values are NaN or infinite. If they are differences, do the two indexes match?"
         )
-    half_width = scipy.stats.t.ppf(0.975, len(numbers) - 1) * scipy.stats.sem(numbers)
+    half_width = scipy.stats.t.ppf(1 - 0.025 / comparisons, len(numbers) - 1) * scipy.stats.sem(numbers)
     return float(numbers.mean()), float(half_width)
 
 

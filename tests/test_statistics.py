@@ -60,3 +60,9 @@ def test_mcnemar_takes_masks_and_indices_in_any_form(form):
 def test_what_would_give_a_wrong_answer_is_refused(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_an_interval_among_five_comparisons_is_the_99_per_cent_one():
+    assert cs.interval([1, 2, 3], comparisons=5) == pytest.approx((2, 9.9248 / 3**0.5), abs=1e-4)
+    with pytest.raises(ValueError, match="at least 1"):
+        cs.interval([1, 2, 3], comparisons=0)

@@ -24,7 +24,7 @@ LATE_LAYER = "body.layer4.1.conv1"
 EDGES = torch.linspace(-1.05, 3.05, 42)  # of the histogram, which counts any other weight in its end bars
 flowers = partial(grid, dataset=["flowers102"])
 
-USUAL = {  # the L1 penalty and its strength are those of the authors' final script
+USUAL: Row = {  # the L1 penalty and its strength are those of the authors' final script
     "shape": "in-out",
     "schedule": "AAAAA",
     "penalty": "l1",

@@ -19,7 +19,7 @@ from .runner import Plan, Row
 
 RATE = 1e-3  # the authors'
 OUR_EPOCH, THEIR_EPOCH = 32, 255  # steps
-USUAL = {"earlier": "FFAAA", "lr": RATE, "frozen": False}
+USUAL: Row = {"earlier": "FFAAA", "lr": RATE, "frozen": False}
 VARIANTS: dict[str, Row] = {  # how each differs from USUAL
     "both": {},
     "statistics": {"lr": 0.0},

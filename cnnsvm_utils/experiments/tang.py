@@ -63,8 +63,8 @@ def run(
     examples, (inputs, labels) = projected(dataset, tuning)
     torch.manual_seed(seed)
     model, loss = network().to(device), head_loss(variant)
-    penalised = {"params": [model.output.weight], "weight_decay": penalty}  # type: ignore[union-attr]
-    others = {"params": [p for name, p in model.named_parameters() if name != "output.weight"]}
+    penalised: Row = {"params": [model.output.weight], "weight_decay": penalty}  # type: ignore[union-attr]
+    others: Row = {"params": [p for name, p in model.named_parameters() if name != "output.weight"]}
     optimizer = torch.optim.SGD([penalised, others], RATE, MOMENTUM, fused=True)
 
     def objective(outputs: Tensor, answers: Tensor) -> Tensor:

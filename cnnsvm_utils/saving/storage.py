@@ -142,9 +142,9 @@ def _describe(model: Any, data: Any, network: str | None, head: str | None) -> d
     }
 
 
-def _check_comes_back(model: nn.Module, rebuilt: nn.Module, card: dict[str, Any]) -> None:
+def _check_comes_back(model: Any, rebuilt: nn.Module, card: dict[str, Any]) -> None:
     """What would give other answers once loaded is not saved."""
-    shape = card["preprocessing"] or {"channels": 1, "size": 105}
+    shape = card["preprocessing"] or {"channels": 1, "size": model.prepare.keywords["size"]}
     generator = torch.Generator().manual_seed(0)
     pixels = torch.rand(2, shape["channels"], shape["size"], shape["size"], generator=generator)
     before, after = scores(model, pixels), scores(rebuilt, pixels)
