@@ -22,7 +22,6 @@ from .summary import curves
 omniglot = cache(alphabets.omniglot)
 runs = partial(grid, dataset=["omniglot"])
 BASELINES = {"pixels": pixel_similarity, "hausdorff": hausdorff}
-SMALL_KOCH: dict[str, Row] = {"koch-small": {}, "koch-small-centred": {"centred": True}}
 OFF = {"norm": False, "all_pairs": False, "within": False, "turned": False, "centred": False}
 CHANGES: dict[str, Row] = {  # each is made on top of those before it
     "105 pixels": {"size": 105, "loss": "cross-entropy", **OFF},
@@ -62,12 +61,12 @@ def run(dataset: str, variant: str, **settings: Any) -> Row:
     if variant == "koch":
         choice = {name: settings.pop(name) for name in koch_search.RANGES}
         trained: Any = koch_search.fitted(choice, epoch=234, **settings)  # 30,000 pairs, to the nearest batch
-    elif variant in SMALL_KOCH:
-        trained = train_small_koch(omniglot("background"), **SMALL_KOCH[variant], **settings)
+    elif variant == "koch-small":
+        trained = train_small_koch(omniglot("background"), **settings)
     else:
         trained = train_siamese(omniglot("background" if variant == "siamese" else "minimal"), **settings)
     extra = {"train_seconds": round(trained.seconds, 2)}
-    if variant in ("koch", *SMALL_KOCH):
+    if variant in ("koch", "koch-small"):
         extra["verification"] = trained.model.verify(omniglot("test").by(WRITERS["test"]))
     return tested(trained.model.similarity) | extra | curves(trained.history)
 
@@ -84,7 +83,6 @@ def finals() -> list[Row]:
     rows += runs(variant=["siamese-minimal"], seed=range(3), steps=[3000])
     rows += [row | koch for row in runs(variant=["koch"], seed=[0], steps=[40 * 234])]
     rows += runs(variant=["koch-small"], seed=range(3), steps=[12_000])
-    rows += runs(variant=["koch-small-centred"], seed=range(3), steps=[4000])
     return rows
 
 

@@ -13,7 +13,7 @@ from ..devices import Device, pick_device, pick_layout
 from ..models import named
 from ..recipes import Run, timed_run
 from ..training import Schedule, one_cycle, train
-from .drawings import centre, resize
+from .drawings import resize
 from .koch import initialise_as_published
 from .omniglot import Characters
 from .pairs import PAIR_LOSSES, pair_batches
@@ -24,7 +24,7 @@ SIZE, FEATURES, BATCH, WEIGHT_DECAY = 35, 512, 64, 3e-4
 RISE_AND_FALL = partial(one_cycle, peak=0.1)
 
 
-def small_koch_network(he: bool = True, centred: bool = False) -> Siamese:
+def small_koch_network(he: bool = True) -> Siamese:
     """Three convolutions and a sigmoid embedding, with He's initialisation or with the paper's."""
     twin = named(
         conv1=nn.Sequential(nn.Conv2d(1, 32, 7, stride=2, padding=2), nn.MaxPool2d(2), nn.ReLU()),
@@ -32,7 +32,7 @@ def small_koch_network(he: bool = True, centred: bool = False) -> Siamese:
         conv3=nn.Sequential(nn.Conv2d(64, 64, 3, padding=1), nn.MaxPool2d(2), nn.ReLU()),
         dense=nn.Sequential(nn.Flatten(), nn.Linear(64 * 4 * 4, FEATURES), nn.Sigmoid()),
     )
-    model = Siamese(twin, FEATURES, prepare=partial(centre if centred else resize, size=SIZE))
+    model = Siamese(twin, FEATURES, prepare=partial(resize, size=SIZE))
     if not he:
         return initialise_as_published(model)
     for layer in twin.modules():
@@ -49,7 +49,6 @@ def train_small_koch(
     steps: int = 12_000,
     seed: int = 0,
     he: bool = True,
-    centred: bool = False,
     pairs: int | None = None,
     rates: Sequence[float] = (0.1, 0.4, 0.3),
     momentum: float = 0.9,
@@ -83,4 +82,4 @@ def train_small_koch(
             precision=precision,
         )
 
-    return timed_run(partial(small_koch_network, he, centred), teach, "siamese", None, seed, device)
+    return timed_run(partial(small_koch_network, he), teach, "siamese", None, seed, device)

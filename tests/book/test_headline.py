@@ -20,7 +20,7 @@ def test_the_readmes_other_accuracies_are_recorded_means():
             "dataset == 'cifar10' and variant == 'softmax'",
         ),
         "features": ("model == 'dinov2@126' and variant == 'svm'",),
-        "one-shot": ("variant == 'siamese'",),
+        "one-shot": ("variant == 'siamese'", "variant == 'koch-small'"),
         "attention": [
             f"model == 'resnet18' and variant == '{v}'" for v in ("head", "attention-in-out", "full")
         ],

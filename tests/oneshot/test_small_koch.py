@@ -20,9 +20,8 @@ def test_the_published_initialisation_is_the_full_networks():
     assert (convolution.weight.std(), convolution.bias.mean()) == pytest.approx((0.01, 0.5), rel=0.05)
 
 
-@pytest.mark.parametrize("centred", [False, True])
-def test_it_can_be_saved(tmp_path, centred):
-    model, drawings = cs.small_koch_network(centred=centred), torch.zeros(3, 1, 50, 50, dtype=torch.uint8)
+def test_it_can_be_saved(tmp_path):
+    model, drawings = cs.small_koch_network(), torch.zeros(3, 1, 50, 50, dtype=torch.uint8)
     drawings[0, 0, 5:20, 9], drawings[1, 0, 30, 3:40], drawings[2, 0, 10:20, 10:40] = 255, 255, 255
     cs.save_model(model, None, tmp_path)
     loaded = cs.load_model(tmp_path, "cpu").model
