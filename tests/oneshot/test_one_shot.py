@@ -546,8 +546,15 @@ def test_a_damaged_folder_is_named_and_not_cached(monkeypatch, tmp_path, drawers
 def test_the_recorded_table_has_every_variant_and_seed():
     table = cs.results("one-shot")
     seeds = table.groupby("variant")["seed"].nunique().to_dict()
-    assert seeds == {"siamese": 3, "siamese-minimal": 3, "koch": 1, "hausdorff": 1, "pixels": 1}
-    assert set(table["dataset"]) == {"omniglot"} and len(table) == 9
+    assert seeds == {
+        "siamese": 3,
+        "siamese-minimal": 3,
+        "koch": 1,
+        "koch-small": 3,
+        "hausdorff": 1,
+        "pixels": 1,
+    }
+    assert set(table["dataset"]) == {"omniglot"} and len(table) == 12
     assert table[["accuracy_all_drawers", "accuracy_mnist"]].notna().all(axis=None)
     assert list(1 - table["mistakes"].map(len) / 400) == pytest.approx(list(table["accuracy"]))
 
