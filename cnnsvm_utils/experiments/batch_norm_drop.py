@@ -12,7 +12,7 @@ from ..data.batches import batches
 from ..evaluation import accuracy, scores
 from ..losses import cross_entropy
 from ..training import adam, train
-from ..transfer.adapting import BATCH
+from ..transfer.adapting import BATCH, batch_norms
 from ..transfer.fine_tuning import fine_tune
 from .attention_penalty import flowers, photos
 from .runner import Plan, Row
@@ -46,7 +46,7 @@ def run(dataset: str, variant: str, steps: int, seed: int, device: torch.device,
     before = accuracy(scores(model, validation), validation.labels)
 
     model.requires_grad_(False)
-    norms = nn.ModuleList(layer for layer in model.modules() if isinstance(layer, nn.BatchNorm2d))
+    norms = batch_norms(model)
     torch.manual_seed(seed)
     train(
         model,

@@ -102,14 +102,17 @@ def adapt(
     return _joined(logs) if by_step else _by_epoch(_joined(logs))
 
 
+def batch_norms(model: nn.Module) -> nn.ModuleList:
+    return nn.ModuleList(layer for layer in model.modules() if isinstance(layer, nn.BatchNorm2d))
+
+
 def _parameter_groups(model: Any) -> dict[str, list[nn.Parameter]]:
     if not (hasattr(model, "body") and hasattr(model, "output")):
         raise TypeError("This needs a network from cs.pretrained. Train any other with cs.fit or cs.train.")
-    norms = [layer for layer in model.modules() if isinstance(layer, nn.BatchNorm2d)]
     return {
         "F": list(model.output.parameters()),
         "A": list(attention_weights(model).values()),
-        "B": [parameter for layer in norms for parameter in layer.parameters()],
+        "B": list(batch_norms(model).parameters()),
         "L": _last_block(model.body),
         "W": list(model.body.parameters()),
     }
@@ -168,8 +171,7 @@ def _train_only(model: nn.Module, groups: dict[str, list[nn.Parameter]], letters
 
 
 def _frozen_norms(network: nn.Module) -> list[nn.Module]:
-    norms = [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)]
-    return [layer for layer in norms if not layer.weight.requires_grad]
+    return [layer for layer in batch_norms(network) if not layer.get_parameter("weight").requires_grad]
 
 
 def _part_of(schedule: Schedule, start: float, end: float, done: float) -> float:
