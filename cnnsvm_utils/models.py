@@ -137,8 +137,25 @@ def strong_network(shape: Shape = (1, 28, 28), classes: int = 10, norm: bool = T
     )
 
 
-def sprint_network(shape: Shape = (1, 28, 28), classes: int = 10) -> nn.Sequential:
-    """Built for seconds to 99% on MNIST: it shrinks the image at once, and starts from small weights."""
+def gabor_filters() -> Tensor:
+    """32 filters of 6×6 for edges and lines: waves in 8 directions and 4 phases, which fade at the sides."""
+    x = torch.arange(6) - 2.5
+    y = x[:, None]
+    window = torch.exp(-(x**2 + y**2) / 8)
+    filters = []
+    for phase in torch.arange(4) * torch.pi / 2:
+        for angle in torch.arange(8) * torch.pi / 8:
+            wave = window * torch.sin(1.4 * (x * angle.cos() + y * angle.sin()) + phase)
+            wave -= wave.mean()
+            filters.append(wave / wave.norm())
+    return torch.stack(filters)[:, None]
+
+
+def sprint_network(shape: Shape = (1, 28, 28), classes: int = 10, gabor: bool = False) -> nn.Sequential:
+    """Built for seconds to 99% on MNIST: it shrinks the image at once, and starts from small weights.
+
+    With `gabor`, as in the `sprint` recipe, its first filters start as detectors of edges and lines.
+    """
     _check_shape(shape, least_side=12)
     channels, height, width = shape
     model = named(
@@ -158,4 +175,6 @@ def sprint_network(shape: Shape = (1, 28, 28), classes: int = 10) -> nn.Sequenti
             nn.init.zeros_(parameter)
         elif parameter.ndim > 1:
             parameter.data *= 0.3
+    if gabor:
+        model.get_parameter("conv1.0.weight").data += gabor_filters() / channels
     return model

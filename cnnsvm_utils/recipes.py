@@ -62,13 +62,13 @@ RECIPES = {
         augment=True,
     ),
     "sprint": Recipe(
-        models.sprint_network,
-        epochs=0.6,
+        partial(models.sprint_network, gabor=True),
+        epochs=0.45,
         smoothing=0.15,
-        lr=0.012,
+        lr=0.005,
         betas=(0.65, 0.95),
         weight_decay=0.2,
-        batch=256,
+        batch=192,
         schedule=partial(one_cycle, peak=0.12),
     ),
 }

@@ -13,6 +13,7 @@ from ..evaluation import accuracy, scores
 from ..losses import Loss, cross_entropy, multiclass_hinge
 from ..oneshot.drawings import resize
 from ..oneshot.omniglot import omniglot
+from ..models import sprint_network
 from ..recipes import fit
 from ..transfer.features import build_for
 from ..transfer.linear_head import minimise, new_layer, summed_hinge
@@ -109,7 +110,8 @@ def end_to_end(
     chosen = CONDITIONS[condition]
     train, validation, test = (Split(*part) for part in draw_task(*examples(dataset), chosen, seed))
     data = Data(dataset, [str(n) for n in range(chosen.classes)], train, test)
-    model = fit(data, "sprint", loss=LOSSES[variant], seed=seed, batch=64, smoothing=0, **settings).model
+    settings |= {"network": sprint_network, "fast": True, "batch": 64, "smoothing": 0}
+    model = fit(data, "sprint", loss=LOSSES[variant], seed=seed, **settings).model
     validation_scores = scores(model, validation)
     if tuning:
         return {"accuracy": accuracy(validation_scores, validation.labels)}

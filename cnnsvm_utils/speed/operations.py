@@ -42,7 +42,12 @@ def _suits_fourier(input: Tensor, weight: Tensor, padding: int) -> bool:
     if channels != filter_channels or filter_height > height or filter_width > width or padding >= side:
         return False
     large_layer = side >= 5 and channels >= 32 and filters >= 64
-    return large_layer and 12 <= width <= 48 and count * height >= 200 and _suits_onednn(input, weight)
+    # The rows share the cost of transforming the filters. AVX2 is slower at the direct method, so fewer do.
+    least_rows = 200
+    if torch.backends.cpu.get_cpu_capability() == "AVX2":
+        least_rows = min(least_rows, channels * filters // 40)
+    enough_rows = count * height >= least_rows
+    return large_layer and 12 <= width <= 48 and enough_rows and _suits_onednn(input, weight)
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -48,7 +48,7 @@ def assert_same(layer, x):
         ({"padding": 2}, 16, True),
         ({"bias": False}, 16, True),
         ({"padding": 2, "padding_mode": "reflect"}, 16, True),
-        ({"padding": 2}, 4, False),
+        ({"padding": 2}, 2, False),
         ({"kernel_size": 3}, 16, False),
         ({"stride": 2}, 16, False),
         ({"dilation": 2}, 16, False),
