@@ -154,7 +154,7 @@ def gabor_filters() -> Tensor:
 def sprint_network(shape: Shape = (1, 28, 28), classes: int = 10, gabor: bool = False) -> nn.Sequential:
     """Built for seconds to 99% on MNIST: it shrinks the image at once, and starts from small weights.
 
-    With `gabor`, as in the `sprint` recipe, its first filters start as detectors of edges and lines.
+    `gabor` gives the `sprint` recipe's initial weights, in which the first layer detects edges and lines.
     """
     _check_shape(shape, least_side=12)
     channels, height, width = shape
@@ -176,5 +176,8 @@ def sprint_network(shape: Shape = (1, 28, 28), classes: int = 10, gabor: bool = 
         elif parameter.ndim > 1:
             parameter.data *= 0.3
     if gabor:
-        model.get_parameter("conv1.0.weight").data += gabor_filters() / channels
+        first = model.get_parameter("conv1.0.weight")  # its random part lets it learn colours
+        first.data = 0.4 * (first.data + gabor_filters() / channels)
+        nn.init.zeros_(model.get_parameter("conv1.0.bias"))
+        nn.init.constant_(model.get_parameter("norm.weight"), 0.5)
     return model

@@ -63,12 +63,12 @@ RECIPES = {
     ),
     "sprint": Recipe(
         partial(models.sprint_network, gabor=True),
-        epochs=0.45,
+        epochs=0.41,
         smoothing=0.15,
         lr=0.005,
         betas=(0.65, 0.95),
         weight_decay=0.2,
-        batch=192,
+        batch=176,
         schedule=partial(one_cycle, peak=0.12),
     ),
 }

@@ -50,7 +50,7 @@ def test_your_own_augmentation_is_the_only_one(digits):
     assert torch.equal(run.model[1].weight.cpu(), linear()[1].weight)  # blank images give no gradient
 
 
-@pytest.mark.parametrize("name, epochs, steps", [("sprint", 1, 52), ("paper", 1, 78), ("paper", 200, 15_625)])
+@pytest.mark.parametrize("name, epochs, steps", [("sprint", 1, 57), ("paper", 1, 78), ("paper", 200, 15_625)])
 def test_the_epochs_that_are_asked_for_are_run(name, epochs, steps):
     assert recipe_for(name, epochs=epochs).steps(10_000) == steps
 

@@ -42,17 +42,16 @@ def _suits_fourier(input: Tensor, weight: Tensor, padding: int) -> bool:
     if channels != filter_channels or filter_height > height or filter_width > width or padding >= side:
         return False
     large_layer = side >= 5 and channels >= 32 and filters >= 64
-    # The rows share the cost of transforming the filters. AVX2 is slower at the direct method, so fewer do.
-    least_rows = 200
-    if torch.backends.cpu.get_cpu_capability() == "AVX2":
-        least_rows = min(least_rows, channels * filters // 40)
+    # All the rows share the filters' transform. With AVX2 the direct method is slower, so fewer are enough.
+    least_rows = min(200, channels * filters // 40) if _has_only_avx2() else 200
     enough_rows = count * height >= least_rows
     return large_layer and 12 <= width <= 48 and enough_rows and _suits_onednn(input, weight)
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear` as a 1×1 convolution, which oneDNN computes. torch's usual library is slow on AMD's CPUs."""
-    large = weight.ndim == 2 and weight.numel() >= 100_000 and input.numel() * len(weight) >= 10**7
+    least_weights = 10**6 if _has_only_avx2() else 10**5
+    large = weight.ndim == 2 and weight.numel() >= least_weights and input.numel() * len(weight) >= 10**7
     if not (large and _suits_onednn(input, weight) and input.shape[-1] == weight.shape[1]):
         return F.linear(input, weight, bias)
     rows = input.reshape(-1, input.shape[-1])
@@ -125,6 +124,10 @@ def _suits_onednn(input: Tensor, weight: Tensor) -> bool:
             return False
     x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
     return x86 and torch.backends.mkldnn.is_available() and not torch.is_autocast_enabled("cpu")
+
+
+def _has_only_avx2() -> bool:
+    return torch.backends.cpu.get_cpu_capability() == "AVX2"
 
 
 def _both(setting: Any) -> int | None:
