@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import cnnsvm_utils as cs
+from cnnsvm_utils.models import gabor_filters
 
 
 def test_parameter_counts():
@@ -19,6 +20,19 @@ def test_paper_initialisation_is_tensorflows_truncated_normal():
     assert model.dense.weight.abs().max() <= 0.2
     assert model.dense.weight.std().item() == pytest.approx(0.08796, abs=2e-4)  # σ = 0.1, cut at ±2σ
     assert all((layer.bias == 0.1).all() for layer in (model.conv1, model.conv2, model.dense, model.output))
+
+
+def test_each_gabor_filter_ignores_brightness_and_finds_its_own_direction():
+    filters = gabor_filters()[:, 0]
+    assert filters.sum((1, 2)).abs().max() < 1e-5
+    upright_edge = (torch.arange(6) >= 3).float().expand(6, 6)
+    assert (filters * upright_edge).sum((1, 2)).argmax() == 0
+    assert (filters * upright_edge.T).sum((1, 2)).argmax() == 4
+
+
+def test_the_sprints_first_filters_differ_between_colours():
+    red, green, _ = cs.RECIPES["sprint"].network((3, 32, 32), 10).conv1[0].weight.unbind(1)
+    assert 0.3 < torch.cosine_similarity(red.flatten(), green.flatten(), 0) < 0.99
 
 
 def test_the_teaching_network_is_plain_torch_and_works_with_torch_func():

@@ -11,9 +11,9 @@ from ..data.batches import Batch
 from ..data.splits import Data, Split
 from ..evaluation import accuracy, scores
 from ..losses import Loss, cross_entropy, multiclass_hinge
+from ..models import sprint_network
 from ..oneshot.drawings import resize
 from ..oneshot.omniglot import omniglot
-from ..models import sprint_network
 from ..recipes import fit
 from ..transfer.features import build_for
 from ..transfer.linear_head import minimise, new_layer, summed_hinge

@@ -36,17 +36,19 @@ def test_the_readmes_speeds_are_the_recorded_ones():
     readme = " ".join(headline.PAGES[0].read_text("utf-8").split())
     runs = cs.results("whole-run-cpu-float32")
 
-    def speedup(loops):
-        return f"{loops['ms'].iloc[0] / loops['ms'].iloc[-1]:.1f}"
+    def speedups(table):
+        """The first loop's time over the last one's, on which all the table's runs must agree."""
+        times = table.groupby(["seed", "instructions"])["ms"]
+        (ratio,) = {f"{ratio:.1f}" for ratio in times.first() / times.last()}
+        return ratio
 
-    softmax, ladder = speedup(runs.query("head == 'softmax'")), speedup(cs.results("ladder-cpu-float32"))
-    avx2, fashion = speedup(runs.query("instructions == 'AVX2'")), speedup(runs.query("dataset != 'mnist'"))
+    softmax, ladder = speedups(runs.query("head == 'softmax'")), speedups(cs.results("ladder-cpu-float32"))
+    avx512 = speedups(cs.results("keras"))
+    avx2 = speedups(runs.query("instructions == 'AVX2' and head == 'svm'"))
+    fashion = speedups(runs.query("dataset != 'mnist'"))
     sprint = cs.results("sprint-cpu-float32").query("variant == 'sprint, svm'")
     graph = cs.results("ladder-cuda-bfloat16").set_index("variant")["speedup"]["CUDA graph"]
     assert f"{softmax} to {ladder} times" in readme
-    assert (
-        f"{speedup(cs.results('keras'))} times as fast on MNIST ({avx2} with AVX2 alone) and {fashion} times"
-        in readme
-    )
+    assert f"{avx512} (AVX-512) to {avx2} (AVX2) times as fast on MNIST, and {fashion} times" in readme
     assert f"{sprint['accuracy'].mean():.1%} on MNIST in {sprint['seconds'].median():.1f} s" in readme
     assert f"a step is {graph:.0f} times" in readme

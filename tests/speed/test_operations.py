@@ -64,6 +64,18 @@ def test_a_convolution_is_unchanged(fourier_calls, layout, settings, count, four
     assert bool(fourier_calls) == fourier
 
 
+@on_x86
+@pytest.mark.parametrize(
+    "instructions, channels, fourier", [("AVX2", 32, True), ("AVX2", 128, False), ("AVX512", 32, False)]
+)
+def test_a_few_rows_use_fourier_only_with_avx2_and_few_filters(
+    fourier_calls, monkeypatch, instructions, channels, fourier
+):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: instructions)
+    assert_same(nn.Conv2d(channels, 64, 5, padding=2), torch.randn(8, channels, 14, 14))
+    assert bool(fourier_calls) == fourier
+
+
 def test_bfloat16_keeps_torchs_convolution(fourier_calls):
     with cs.autocast("cpu", "bfloat16"), FasterOperations():
         output = nn.Conv2d(32, 64, 5)(torch.randn(16, 32, 14, 14))
@@ -82,9 +94,10 @@ def test_scoring_uses_them_and_leaves_the_model_as_it_was(fourier_calls):
 
 
 @pytest.mark.parametrize("bias", [True, False])
-@pytest.mark.parametrize("shape", [(400,), (3, 400), (100, 400), (4, 100, 400)])
-def test_a_fully_connected_layer_is_unchanged(shape, bias):
-    assert_same(nn.Linear(400, 300, bias), torch.randn(shape))
+@pytest.mark.parametrize("shape", [(400,), (3, 400), (100, 400), (26, 100, 400)])
+@pytest.mark.parametrize("outputs", [300, 2500])
+def test_a_fully_connected_layer_is_unchanged(shape, bias, outputs):
+    assert_same(nn.Linear(400, outputs, bias), torch.randn(shape))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
