@@ -1,8 +1,10 @@
 """The README and the front page say what the recorded runs say."""
 
+import numpy as np
 import pytest
 
 import cnnsvm_utils as cs
+from cnnsvm_utils.statistics import paired_interval
 
 headline = pytest.importorskip("tools.headline")
 
@@ -30,6 +32,13 @@ def test_the_readmes_other_accuracies_are_recorded_means():
             assert f"{cs.results(experiment).query(query)['accuracy'].mean():.1%}" in readme
     twins = cs.results("one-shot").query("variant == 'siamese'")
     assert f"{twins['accuracy_all_drawers'].mean():.1%}" in readme
+
+
+def test_the_readmes_gap_in_tangs_experiment_is_the_recorded_one():
+    runs = cs.results("tang").groupby("variant")["mistakes"]
+    right = {head: np.array([~np.isin(range(10_000), wrong) for wrong in seeds]) for head, seeds in runs}
+    gap, half_width = paired_interval(right["svm"], right["softmax"])
+    assert f"{100 * gap:.2f} ± {100 * half_width:.2f} points" in headline.PAGES[0].read_text("utf-8")
 
 
 def test_the_readmes_speeds_are_the_recorded_ones():

@@ -144,11 +144,7 @@ def test_two_ranks_make_the_table_of_one_process(tmp_path):
     assert printed[0] == printed[1] and tables[0]["first_loss"].nunique() == 3
 
 
-def test_only_tangs_full_runs_are_not_recorded():
-    assert [name for name in EXPERIMENTS if not (RECORDED / f"{name}.csv").exists()] == ["tang"]
-
-
-@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name != "tang"])
+@pytest.mark.parametrize("name", EXPERIMENTS)
 def test_every_recorded_table_holds_exactly_the_runs_of_its_plan(name):
     planned = import_module(f"cnnsvm_utils.experiments.{EXPERIMENTS[name]}").PLANS[name].settings()
     recorded = cs.results(name)
