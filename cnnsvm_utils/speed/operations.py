@@ -1,7 +1,7 @@
-"""Operations that compute what torch's own do, in less time on a CPU.
+"""Operations that compute what torch's own do, in less time.
 
 Each takes the arguments of the function that it replaces, and calls that function wherever it would not be
-faster. The limits come from timings with AVX2 and with AVX-512.
+faster. The limits come from timings with AVX2, with AVX-512 and on an H100.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from .fourier import fourier_conv2d
+from .patches import patch_conv2d
 
 
 def conv2d(
@@ -24,12 +25,17 @@ def conv2d(
     dilation: Any = 1,
     groups: int = 1,
 ) -> Tensor:
-    """`F.conv2d`, in the Fourier domain where the saving is larger than the cost of the transforms."""
-    ordinary = input.ndim == weight.ndim == 4 and _both(stride) == _both(dilation) == groups == 1
-    zeros = _both(padding)
-    if not ordinary or zeros is None or not _suits_fourier(input, weight, zeros):
+    """`F.conv2d`: a large layer on a CPU in the Fourier domain, and a first layer on a GPU by patches."""
+    step, zeros = _both(stride), _both(padding)
+    ordinary = input.ndim == weight.ndim == 4 and input.shape[1] == weight.shape[1]
+    if not (ordinary and _both(dilation) == groups == 1) or step is None or zeros is None:
         return F.conv2d(input, weight, bias, stride, padding, dilation, groups)
-    output = fourier_conv2d(input, weight, bias, zeros)
+    if step == 1 and _suits_fourier(input, weight, zeros):
+        output = fourier_conv2d(input, weight, bias, zeros)
+    elif _suits_patches(input, weight):
+        output = patch_conv2d(input.to(torch.get_autocast_dtype("cuda")), weight, bias, step, zeros)
+    else:
+        return F.conv2d(input, weight, bias, stride, padding)
     if _is_channels_last(input) or _is_channels_last(weight):
         return output
     return output.contiguous()  # as torch's would be, so that the model can still use `view`
@@ -37,15 +43,22 @@ def conv2d(
 
 def _suits_fourier(input: Tensor, weight: Tensor, padding: int) -> bool:
     count, channels, height, width = input.shape
-    filters, filter_channels, filter_height, filter_width = weight.shape
+    filters, _, filter_height, filter_width = weight.shape
     side = min(filter_height, filter_width)
-    if channels != filter_channels or filter_height > height or filter_width > width or padding >= side:
+    if filter_height > height or filter_width > width or padding >= side:
         return False
     large_layer = side >= 5 and channels >= 32 and filters >= 64
     # All the rows share the filters' transform. With AVX2 the direct method is slower, so fewer are enough.
     least_rows = min(200, channels * filters // 40) if _has_only_avx2() else 200
     enough_rows = count * height >= least_rows
     return large_layer and 12 <= width <= 48 and enough_rows and _suits_onednn(input, weight)
+
+
+def _suits_patches(input: Tensor, weight: Tensor) -> bool:
+    in_16_bits = input.is_cuda and torch.is_autocast_enabled("cuda") and input.dtype == torch.float32
+    first_layer = input.shape[1] <= 3 and not input.requires_grad
+    fits = input.shape[2] >= weight.shape[2] and input.shape[3] >= weight.shape[3]
+    return in_16_bits and first_layer and fits and len(weight) >= 32 and weight[0].numel() < 128
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
