@@ -92,11 +92,11 @@ def trial(**settings: Any) -> Row:
 
 
 def trials() -> list[Row]:
-    """Nine for each head, at full length. The hinge is a mean of ten terms, so its rates are larger."""
+    """Six for each head, at full length. The hinge is a mean of ten terms, so its rates are larger."""
     rates = {"svm": (0.1, 0.25, 0.6), "softmax": (0.015, 0.04, 0.1)}
     rows = []
     for head, choices in rates.items():
-        rows += cifar10(variant=[head], seed=[100], steps=[STEPS], lr=choices, decay=(2e-5, 6e-5, 2e-4))
+        rows += cifar10(variant=[head], seed=[100], steps=[STEPS], lr=choices, decay=(3e-5, 1e-4))
     return rows
 
 
