@@ -14,6 +14,7 @@ from torch.overrides import TorchFunctionMode
 
 from .fourier import fourier_conv2d
 from .patches import patch_conv2d
+from .sparse import SparseBackward
 
 
 def conv2d(
@@ -62,6 +63,15 @@ def _suits_patches(input: Tensor, weight: Tensor) -> bool:
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear`. In a large layer on a CPU, the backward pass leaves out the zeros of the gradient."""
+    large = weight.ndim == input.ndim == 2 and weight.numel() >= 10**6 and len(input) >= 32
+    if not (large and torch.is_grad_enabled() and _is_on_x86(weight)):
+        return _dense_linear(input, weight, bias)
+    output = SparseBackward.apply(_dense_linear(input, weight, None), input, weight)
+    return output if bias is None else output.add_(bias)
+
+
+def _dense_linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """`F.linear` as a 1×1 convolution, which oneDNN computes. torch's usual library is slow on AMD's CPUs."""
     least_weights = 10**6 if _has_only_avx2() else 10**5
     large = weight.ndim == 2 and weight.numel() >= least_weights and input.numel() * len(weight) >= 10**7
@@ -132,11 +142,14 @@ class FasterOperations(TorchFunctionMode):
 
 def _suits_onednn(input: Tensor, weight: Tensor) -> bool:
     """Whether this is float32 arithmetic on an x86 CPU. In bfloat16 torch's own operations are faster."""
-    for tensor in (input, weight):
-        if not (tensor.is_cpu and tensor.dtype == torch.float32 and tensor.layout == torch.strided):
-            return False
-    x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return x86 and torch.backends.mkldnn.is_available() and not torch.is_autocast_enabled("cpu")
+    in_float32 = _is_on_x86(input) and _is_on_x86(weight) and not torch.is_autocast_enabled("cpu")
+    return in_float32 and torch.backends.mkldnn.is_available()
+
+
+def _is_on_x86(tensor: Tensor) -> bool:
+    """Whether this is an ordinary float32 tensor on an x86 CPU."""
+    ordinary = tensor.is_cpu and tensor.dtype == torch.float32 and tensor.layout == torch.strided
+    return ordinary and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
 def _has_only_avx2() -> bool:

@@ -15,7 +15,8 @@ from torch.autograd.function import once_differentiable
 from ..models import Residual, Standardise
 
 # Layers that give a row the same output every time, whatever the other rows: no batch norm, and no dropout.
-REPEATABLE = (nn.Conv2d, nn.Linear, nn.MaxPool2d, nn.ReLU, nn.Flatten, nn.Sequential, Residual, Standardise)
+# A fully connected layer is left to sparse.py, which needs no second forward pass.
+REPEATABLE = (nn.Conv2d, nn.MaxPool2d, nn.ReLU, nn.Flatten, nn.Sequential, Residual, Standardise)
 MOST_ACTIVE = 0.5  # above this share of active rows, a second forward pass costs more than skipping saves
 ROUND_TO = 4  # rows. oneDNN prepares new code for every size of batch, so there should be few sizes.
 

@@ -92,9 +92,9 @@ def test_a_layer_that_mixes_rows_or_is_random_is_never_repeated(middle):
     torch.testing.assert_close(loss_and_gradients(skipping(model), x, active), expected)
 
 
-def test_a_frozen_layer_stays_frozen():
+def test_a_frozen_parameter_stays_frozen():
     model, x = small(), torch.rand(BATCH, 1, 8, 8, dtype=torch.float64)
-    model[5].requires_grad_(False)
+    model[0].bias.requires_grad_(False)
     active = [row < 3 for row in range(BATCH)]
     expected = loss_and_gradients(plainly(model), x, active)
     torch.testing.assert_close(loss_and_gradients(skipping(model), x, active), expected)
