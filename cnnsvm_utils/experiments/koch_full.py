@@ -46,6 +46,6 @@ def finals() -> list[Row]:
 
 
 PLANS = {
-    "koch-full-search": Plan(lambda: runs(variant=["koch-full"], seed=[100], steps=[4000], **CHOICES), trial),
+    "koch-full-search": Plan(lambda: runs(variant=["koch-full"], seed=[100], steps=[3000], **CHOICES), trial),
     "koch-full": Plan(finals, final),
 }
