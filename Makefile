@@ -53,7 +53,7 @@ test-colab: setup  ## run every chapter on Colab's versions, or only some, given
 	COLAB_CHAPTERS="$(CHAPTERS)" $(PYTHON) -m pytest -m colab tests/install
 
 test-lowest: setup  ## run the helper's tests on the lowest versions that pyproject.toml allows
-	$(PYTHON) -m uv venv --quiet --allow-existing --python 3.11 "$(LOWEST)"
+	$(PYTHON) -m uv venv --quiet --allow-existing --python 3.13 "$(LOWEST)"
 	$(PYTHON) -m uv pip install --quiet --python "$(LOWEST)" --exact --upgrade --resolution lowest-direct --editable .
 	$(PYTHON) -m uv pip install --quiet --python "$(LOWEST)" hypothesis ipython pytest
 	"$(LOWEST)/bin/python" -m pytest tests $(addprefix --ignore tests/,book install tools notebook/test_demos.py)

@@ -10,6 +10,21 @@ import cnnsvm_utils as cs
 collect_ignore = ["notebooks/assignments"]  # tests/tools/test_assignments.py runs these
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config):
+    """Share the whole suite between two processes, with half of the cores each. `-n 0` keeps it in one."""
+    option = config.option
+    whole_suite = getattr(option, "nbval", False) and not option.file_or_dir and not option.usepdb
+    undecided = getattr(option, "numprocesses", 0) is None and not hasattr(config, "workerinput")
+    if whole_suite and undecided:
+        import torch
+
+        if threads := torch.get_num_threads() // 2:
+            os.environ["OMP_NUM_THREADS"] = str(threads)
+            option.numprocesses, option.dist = 2, "loadfile"  # a chapter's cells share one kernel
+    return (yield)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
     if getattr(config.option, "nbval", False):

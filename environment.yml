@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11
+  - python>=3.14  # conda-forge has no PyTorch for 3.15 yet
   - lazy-loader>=0.4
   - matplotlib-base>=3.8
   - numpy>=1.26

@@ -12,7 +12,7 @@ import torch
 
 from .support.errors import require_known
 
-Device = str | torch.device
+type Device = str | torch.device
 PRECISIONS = ("auto", "float32", "bfloat16", "float16")
 # Cards of the T4's generation that lack its tensor cores. Float16 is slow on them, and can give NaN.
 NO_TENSOR_CORES = re.compile(r"GTX 16|MX[45]\d0|\bT(\d{3}|1[02]00|2000)\b")

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from .support.errors import require_known, require_type
 
-Loss = Callable[[Tensor, Tensor], Tensor]
+type Loss = Callable[[Tensor, Tensor], Tensor]
 HEADS = ("svm", "softmax")
 
 

@@ -20,7 +20,7 @@ from .speed.layers import speed_up
 from .support.errors import require_known, require_type
 from .training import Interrupted, Schedule, adam, batch_accuracy, one_cycle, train
 
-Network = str | nn.Module | Callable[..., nn.Module]
+type Network = str | nn.Module | Callable[..., nn.Module]
 
 
 @dataclass(frozen=True)

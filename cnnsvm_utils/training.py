@@ -19,7 +19,7 @@ from .speed.memory import memory_kept
 from .support.errors import is_out_of_memory, require_type
 from .support.progress import progress
 
-Schedule = Callable[[float], float]
+type Schedule = Callable[[float], float]
 
 
 class Interrupted(KeyboardInterrupt):

@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
-OLDEST = (3, 11)
+OLDEST = (3, 15)
 INTEL_MAC = """\
 PyTorch has no current release for Intel Macs, so the chapters cannot run here. Run them in Colab, as
 book/running.md explains. `make book` needs no PyTorch, and works.
@@ -31,7 +31,7 @@ def require_recent_python(remedy: str) -> None:
 def create() -> None:
     require_recent_python(
         "Install a newer one from python.org. If python3 is still the old one after that, name the new one: "
-        "make book PYTHON3=python3.13"
+        "make book PYTHON3=python3.15"
     )
     subprocess.run([sys.executable, "-m", "venv", str(VENV)], check=True)
 

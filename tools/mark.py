@@ -21,7 +21,7 @@ from .hand_ins import HandIn, find_hand_ins
 from .marking import mark
 from .notebooks import CHAPTERS, read
 
-Row = dict[str, str | int]
+type Row = dict[str, str | int]
 SEEDS = 10**9
 
 

@@ -26,7 +26,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v7
         with:
-          python-version: "3.12"
+          python-version-file: .python-version
       - id: data
         uses: actions/cache/restore@v6
         with:
@@ -75,7 +75,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v7
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - id: data
         uses: actions/cache/restore@v6
         with:
@@ -110,7 +110,9 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version: |
+            3.13
+            3.15
       - run: make test-lowest
 
   publish:

@@ -10,7 +10,7 @@ from torch import Tensor
 from .arrays import as_inputs, as_pixels
 from .splits import Data
 
-Augment = Callable[[Tensor], Tensor]
+type Augment = Callable[[Tensor], Tensor]
 
 
 def shift_and_flip(pixels: Tensor, shift: int = 2, flip: bool = True) -> Tensor:

@@ -9,7 +9,7 @@ from ..devices import Device, pick_device
 from .arrays import as_inputs, as_pixels, as_tensor
 from .splits import Split
 
-Batch = tuple[Tensor, Tensor]
+type Batch = tuple[Tensor, Tensor]
 
 
 def batches(

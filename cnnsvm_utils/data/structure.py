@@ -26,7 +26,7 @@ MOST_PARTS = 3
 CERTAIN = 3  # the highest value of _evidence_of_splits
 LARGER = 1.5  # a training split has at least so many times the files of another split, if its name is no help
 
-Counts = dict[str, dict[str, int]]  # the number of files by one level's name, and then by the other level's
+type Counts = dict[str, dict[str, int]]  # the number of files by one level's name, then by the other's
 
 
 @dataclass

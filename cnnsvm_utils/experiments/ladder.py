@@ -44,7 +44,7 @@ RUNGS = (
     "convolution by patches",
     "torch.compile",
 )
-Trainer = Callable[[int], object]  # trains one network for so many more steps
+type Trainer = Callable[[int], object]  # trains one network for so many more steps
 
 
 class PerImage(Dataset):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..support.files import keep_a_copy, write_whole
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 FIRST = ["dataset", "variant", "seed", "accuracy"]
 ABOUT = ["seconds", "hardware", "precision", "torch"]
 

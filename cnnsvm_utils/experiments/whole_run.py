@@ -35,7 +35,7 @@ from .timing import about_machine, seconds
 OURS, TUTORIAL = "the book's loop", "tutorial loop"
 TURNS = 10
 # Given a data set's name, a head and a device, a baseline builds a network and returns its trainer.
-Baseline = Callable[[str, str, torch.device], Trainer]
+type Baseline = Callable[[str, str, torch.device], Trainer]
 
 
 def protocol_data(dataset: str) -> Data:

@@ -11,7 +11,7 @@ from ..evaluation import check_no_nan
 from ..support.progress import progress
 from .omniglot import Characters, Trials
 
-Similarity = Callable[[Tensor, Tensor], Tensor]  # (queries, support) → a row of scores for each query
+type Similarity = Callable[[Tensor, Tensor], Tensor]  # (queries, support) → a row of scores for each query
 
 
 def solve(similarity: Similarity, trials: Trials) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from .. import models
 
-Weights = dict[str, Tensor]
+type Weights = dict[str, Tensor]
 SMALL_NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "paper": models.paper_network,
     "literal": models.literal_network,

@@ -2,11 +2,9 @@
 
 import sys
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
-
-T = TypeVar("T")
 
 
 class _NotebookLine:
@@ -32,6 +30,6 @@ def progress_bar(label: str, **settings: Any) -> tqdm:
     return tqdm(desc=label, leave=False, delay=1, mininterval=0.5, **settings)
 
 
-def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+def progress[T](items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
     """Iterate over `items`, with a bar."""
     return progress_bar(label, iterable=items, total=total)
