@@ -11,7 +11,7 @@ endif
 export CNNSVM_ENVIRONMENTS ?= $(HOME)/.cache/cnnsvm-environments
 LOWEST = $(CNNSVM_ENVIRONMENTS)/lowest
 
-.PHONY: help setup book lab demo test test-site test-install test-colab test-lowest test-gpu lint pdf course address
+.PHONY: help setup book lab demo test test-site test-install test-marking test-colab test-lowest test-gpu lint pdf course address
 
 help:  ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-14s%s\n", $$1, $$2 }'
@@ -48,6 +48,9 @@ test-site: setup book  ## check every page of the site, and JupyterLab, in Chrom
 
 test-install: setup  ## install the helper from a wheel and from git, and run it in Windows' encodings
 	$(PYTHON) -m pytest -m install tests
+
+test-marking: setup  ## check that blank and hard-coded hand-ins of the assignments earn no marks
+	$(PYTHON) -m pytest -m marking tests
 
 test-colab: setup  ## run every chapter on Colab's versions, or only some, given CHAPTERS="03 17"
 	COLAB_CHAPTERS="$(CHAPTERS)" $(PYTHON) -m pytest -m colab tests/install

@@ -18,7 +18,8 @@ from nbgrader.utils import determine_grade
 
 CELLS_PER_NOTEBOOK = 5  # a whole notebook may take this many times as long as one cell
 PREAMBLE = """\
-import os, sys
+import gc, os, sys
+gc.set_threshold(200_000)  # torch is then imported sooner
 sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8")  # an endless loop may print
 os.environ["MPLBACKEND"] = "Agg"  # Jupyter's own would close a figure after each statement
 get_ipython().system = lambda command: None  # `!pip install` must not change the teacher's packages

@@ -1,5 +1,6 @@
 """Run a command, and turn whatever goes wrong into one line on standard error."""
 
+import gc
 import io
 import sys
 import warnings
@@ -13,6 +14,7 @@ from .arguments import parser
 def main(arguments: Sequence[str] | None = None) -> int:
     """Each command is the function `run` in the file of its name, which is imported only if it is used."""
     options = vars(parser().parse_args(arguments))
+    gc.set_threshold(200_000)  # at the usual threshold, a quarter of torch's import is garbage collection
     if isinstance(sys.stdout, io.TextIOWrapper):  # a class's name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

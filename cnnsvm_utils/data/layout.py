@@ -59,7 +59,7 @@ def _is_like_fashion_mnist(image: Image.Image) -> bool:
         return False
     grey = np.asarray(image.convert("L"))
     corners = grey[:: SIDE - 1, :: SIDE - 1]
-    return grey.max() > 127 and (corners < 32).sum() >= 2
+    return bool(grey.max() > 127 and (corners < 32).sum() >= 2)
 
 
 def _colours(image: Image.Image) -> np.ndarray:

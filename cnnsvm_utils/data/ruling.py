@@ -73,7 +73,8 @@ def _horizontal_lines(ink: np.ndarray) -> list[Line]:
     height, width = ink.shape
     shortest = max(SHORTEST * min(height, width), 16)
     is_inked = ndimage.maximum_filter1d(ink, 3, axis=0) > FAINTEST / 2
-    padded = np.pad(ink, ((ACROSS.max(), ACROSS.max()), (0, 0)))
+    reach = int(ACROSS.max())
+    padded = np.pad(ink, ((reach, reach), (0, 0)))
     found = np.zeros_like(ink)
     lines = []
     for slope, middle in _hough_peaks(ink, shortest):
@@ -85,7 +86,7 @@ def _horizontal_lines(ink: np.ndarray) -> list[Line]:
         rows, columns = rows[run], columns[run]
         if len(rows) < shortest or np.mean(found[rows, columns] > 0) > 0.5:
             continue
-        line = Line(False, rows, columns, _profile(padded[rows + ACROSS[:, None] + ACROSS.max(), columns]))
+        line = Line(False, rows, columns, _profile(padded[rows + ACROSS[:, None] + reach, columns]))
         if line.profile.any() and line.width <= max(4, len(line) / 16):
             line.draw_on(found)
             lines.append(line)

@@ -53,7 +53,7 @@ def fit_head(
 def _cross_validate(features: Tensor, labels: Tensor, classes: int, loss: Loss, seed: int) -> np.ndarray:
     """For each penalty, the accuracy on examples that the fit did not see."""
     random = np.random.default_rng(seed)
-    rows = random.permutation(len(labels))[:MOST_EXAMPLES]
+    rows = torch.from_numpy(random.permutation(len(labels))[:MOST_EXAMPLES])
     features, labels = features[rows], labels[rows]
     folds = _folds(labels.numpy(), number_copies(features.numpy()))
     if len(features) < features.shape[1]:  # the examples span fewer dimensions, so rotate into those

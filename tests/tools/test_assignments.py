@@ -85,6 +85,7 @@ def test_the_solutions_earn_full_marks(path):
     assert marks == [exercise.marks for exercise in exercises]
 
 
+@pytest.mark.marking
 @each_with_its_data
 def test_a_blank_hand_in_earns_nothing(path):
     source = read(path)
@@ -95,6 +96,7 @@ def test_a_blank_hand_in_earns_nothing(path):
         assert f"Exercise {exercise.name}: not answered yet" in " ".join(notes)
 
 
+@pytest.mark.marking
 @each_with_its_data
 def test_hard_coded_answers_pass_the_self_checks_and_earn_nothing(path):
     source = read(path)
