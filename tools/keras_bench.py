@@ -1,7 +1,7 @@
 """A whole MNIST run of the book's loop, timed in turns with Keras on TensorFlow and on JAX, on the CPU.
 
-They are not dependencies. Run `pip install keras tensorflow-cpu jax`, and then
-`python -m tools.keras_bench keras.csv`.
+They are not dependencies, and TensorFlow has no build for Python 3.15. In an environment with Python 3.13,
+run `pip install . keras tensorflow-cpu jax`, and then `python -m tools.keras_bench keras.csv`.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from cnnsvm_utils.experiments.ladder import Trainer
-from cnnsvm_utils.experiments.tables import write_table
+from cnnsvm_utils.experiments.tables import add_to_table
 from cnnsvm_utils.experiments.whole_run import TUTORIAL, protocol_data, tutorial_loop, whole_run
 
 SEED = 5  # the first that `table3` does not use
@@ -67,12 +67,12 @@ def on_jax(dataset: str, head: str, device: torch.device) -> Trainer:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", type=Path, help="the CSV file to write")
+    parser.add_argument("table", type=Path, help="the CSV file to which the run is added")
     path = parser.parse_args().table
     versions = {"keras": version("keras"), "tensorflow": version("tensorflow-cpu"), "jax": version("jax")}
     baselines = {TUTORIAL: tutorial_loop, "Keras on TensorFlow": on_tensorflow, "Keras on JAX": on_jax}
     table = whole_run(torch.device("cpu"), "float32", seed=SEED, baselines=baselines, stretch=STRETCH)
-    write_table(path, table.assign(**versions))
+    add_to_table(path, table.assign(**versions), [{"instructions": table["instructions"][0]}])
 
 
 if __name__ == "__main__":
