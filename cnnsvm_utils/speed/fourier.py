@@ -2,7 +2,8 @@
 
 Each row of the maps and of the filters goes through a discrete Fourier transform. Along a row, the
 convolution is then one complex product for each frequency, and Gauss's method makes that from three real
-products. Down the columns it stays an ordinary convolution, which oneDNN computes at full speed.
+products. Down the columns it stays an ordinary convolution, which oneDNN computes at full speed. For many
+small maps it can be faster to transform the columns too.
 """
 
 import math
@@ -59,6 +60,30 @@ def fourier_conv2d(x: Tensor, weight: Tensor, bias: Tensor | None, padding: int)
     if bias is not None:
         rows += bias
     return rows.view(count, -1, len(inverse), filters).permute(0, 3, 1, 2)
+
+
+def fourier_conv2d_both_axes(x: Tensor, weight: Tensor, bias: Tensor | None, padding: int) -> Tensor:
+    """The same, with the columns transformed too. What is left is one matrix product over the channels."""
+    count, channels, height, width = x.shape
+    filters, _, filter_height, filter_width = weight.shape
+    down = transforms(height, filter_height, padding, x.dtype)
+    across = transforms(width, filter_width, padding, x.dtype)
+    of_map, of_filter, inverse = zip(down, across)
+
+    spectra = _transform_both(*of_map, x.permute(2, 3, 0, 1))
+    filter_spectra = _transform_both(*of_filter, weight.permute(2, 3, 0, 1))
+    multiplied = spectra @ filter_spectra.mT
+
+    maps = _transform_both(*inverse, multiplied).permute(2, 3, 0, 1)
+    maps = maps.contiguous(memory_format=torch.channels_last)
+    return maps if bias is None else maps.add_(bias[:, None, None])
+
+
+def _transform_both(down: Tensor, across: Tensor, maps: Tensor) -> Tensor:
+    """Apply `down` to the first axis of `maps`, and `across` to the second."""
+    height, width, *others = maps.shape
+    rows = (down @ maps.reshape(height, -1)).view(len(down), width, -1)
+    return _transform(across, rows).view(len(down), len(across), *others)
 
 
 def _transform(matrix: Tensor, rows: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from .fourier import fourier_conv2d
+from .fourier import fourier_conv2d, fourier_conv2d_both_axes
 from .patches import patch_conv2d
 from .sparse import SparseBackward
 
@@ -32,7 +32,8 @@ def conv2d(
     if not (ordinary and _both(dilation) == groups == 1) or step is None or zeros is None:
         return F.conv2d(input, weight, bias, stride, padding, dilation, groups)
     if step == 1 and _suits_fourier(input, weight, zeros):
-        output = fourier_conv2d(input, weight, bias, zeros)
+        method = fourier_conv2d_both_axes if _suits_both_axes(input) else fourier_conv2d
+        output = method(input, weight, bias, zeros)
     elif _suits_patches(input, weight):
         output = patch_conv2d(input.to(torch.get_autocast_dtype("cuda")), weight, bias, step, zeros)
     else:
@@ -53,6 +54,12 @@ def _suits_fourier(input: Tensor, weight: Tensor, padding: int) -> bool:
     least_rows = min(200, channels * filters // 40) if _has_only_avx2() else 200
     enough_rows = count * height >= least_rows
     return large_layer and 12 <= width <= 48 and enough_rows and _suits_onednn(input, weight)
+
+
+def _suits_both_axes(input: Tensor) -> bool:
+    """Transforming the columns too saves time in the backward pass, if many images share the filters."""
+    many_small_maps = len(input) >= 64 and max(input.shape[2:]) <= 16
+    return many_small_maps and input.requires_grad and _has_only_avx2()
 
 
 def _suits_patches(input: Tensor, weight: Tensor) -> bool:

@@ -1,16 +1,18 @@
 """The convolution in the Fourier domain equals torch's, forward and backward."""
 
+import pytest
 import torch
 import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cnnsvm_utils.speed.fourier import fourier_conv2d, transforms
+from cnnsvm_utils.speed.fourier import fourier_conv2d, fourier_conv2d_both_axes, transforms
 
 
+@pytest.mark.parametrize("method", [fourier_conv2d, fourier_conv2d_both_axes])
 @settings(deadline=None, max_examples=60)
 @given(st.data())
-def test_any_convolution_gives_torchs_output_and_gradients(data):
+def test_any_convolution_gives_torchs_output_and_gradients(method, data):
     def draw(least, most):
         return data.draw(st.integers(least, most))
 
@@ -24,7 +26,7 @@ def test_any_convolution_gives_torchs_output_and_gradients(data):
     bias = torch.randn(filters, dtype=torch.float64)
     inputs = [tensor.requires_grad_() for tensor in (x, weight, bias)]
 
-    ours, theirs = fourier_conv2d(x, weight, bias, padding), F.conv2d(x, weight, bias, padding=padding)
+    ours, theirs = method(x, weight, bias, padding), F.conv2d(x, weight, bias, padding=padding)
     torch.testing.assert_close(ours, theirs)
     upstream = torch.randn_like(theirs)
     expected = torch.autograd.grad(theirs, inputs, upstream)

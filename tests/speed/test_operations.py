@@ -76,6 +76,17 @@ def test_a_few_rows_use_fourier_only_with_avx2_and_few_filters(
     assert bool(fourier_calls) == fourier
 
 
+@on_x86
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("instructions, rows_only", [("AVX2", False), ("AVX512", True)])
+def test_many_small_maps_are_transformed_on_both_axes_with_avx2(
+    fourier_calls, monkeypatch, layout, instructions, rows_only
+):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: instructions)
+    assert_same(nn.Conv2d(32, 64, 5, padding=2), torch.randn(64, 32, 14, 14).to(memory_format=layout))
+    assert bool(fourier_calls) == rows_only
+
+
 def test_bfloat16_keeps_torchs_convolution(fourier_calls):
     with cs.autocast("cpu", "bfloat16"), FasterOperations():
         output = nn.Conv2d(32, 64, 5)(torch.randn(16, 32, 14, 14))
