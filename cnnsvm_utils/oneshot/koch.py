@@ -23,17 +23,16 @@ from .tasks import draw_pairs, draw_trials, solve
 WRITERS = {"background": slice(0, 12), "validation": slice(12, 16), "test": slice(16, 20)}
 
 
-def koch_network(he: bool = False) -> Siamese:
-    """The paper's network for 105 × 105 images, with its initialisation or with He's."""
-    twin = named(  # pooling before a ReLU gives the same values as pooling after it
+def koch_network() -> Siamese:
+    """The paper's network for 105 × 105 images, with its initialisation. Pooling commutes with ReLU."""
+    twin = named(
         conv1=nn.Sequential(nn.Conv2d(1, 64, 10), nn.MaxPool2d(2), nn.ReLU()),
         conv2=nn.Sequential(nn.Conv2d(64, 128, 7), nn.MaxPool2d(2), nn.ReLU()),
         conv3=nn.Sequential(nn.Conv2d(128, 128, 4), nn.MaxPool2d(2), nn.ReLU()),
         conv4=nn.Sequential(nn.Conv2d(128, 256, 4), nn.ReLU()),
         dense=nn.Sequential(nn.Flatten(), nn.Linear(9216, 4096), nn.Sigmoid()),
     )
-    model = Siamese(twin, 4096)
-    return initialise_as_he(model) if he else initialise_as_published(model)
+    return initialise_as_published(Siamese(twin, 4096))
 
 
 def initialise_as_published(model: Siamese) -> Siamese:
@@ -44,17 +43,6 @@ def initialise_as_published(model: Siamese) -> Siamese:
             nn.init.normal_(parameter, std=0.2)
         else:  # a convolution
             nn.init.normal_(parameter, std=0.01)
-    return model
-
-
-def initialise_as_he(model: Siamese) -> Siamese:
-    for layer in model.twin.modules():
-        if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
-            nn.init.kaiming_normal_(layer.weight)
-            nn.init.zeros_(layer.bias)
-    # From the start, further apart means less alike. The weights have the same sum at any width.
-    nn.init.constant_(model.head.weight, -25.6 / model.head.in_features)
-    nn.init.constant_(model.head.bias, 1.5)
     return model
 
 

@@ -1,6 +1,6 @@
 """Koch, Zemel and Salakhutdinov's method, on a network that is scaled down to images of 35 pixels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,13 +9,12 @@ import torch
 from torch import nn
 
 from ..data.augmentation import Augment, distort
-from ..devices import Device, pick_device
+from ..devices import Device, pick_device, pick_layout
 from ..models import named
 from ..recipes import Run, timed_run
-from ..speed.layers import speed_up
 from ..training import Schedule, one_cycle, train
 from .drawings import resize
-from .koch import initialise_as_he, initialise_as_published
+from .koch import initialise_as_published
 from .omniglot import Characters
 from .pairs import PAIR_LOSSES, pair_batches
 from .siamese import Siamese
@@ -34,7 +33,15 @@ def small_koch_network(he: bool = True) -> Siamese:
         dense=nn.Sequential(nn.Flatten(), nn.Linear(64 * 4 * 4, FEATURES), nn.Sigmoid()),
     )
     model = Siamese(twin, FEATURES, prepare=partial(resize, size=SIZE))
-    return initialise_as_he(model) if he else initialise_as_published(model)
+    if not he:
+        return initialise_as_published(model)
+    for layer in twin.modules():
+        if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
+            nn.init.kaiming_normal_(layer.weight)
+            nn.init.zeros_(layer.bias)
+    nn.init.constant_(model.head.weight, -0.05)  # from the start, further apart means less alike
+    nn.init.constant_(model.head.bias, 1.5)
+    return model
 
 
 def train_small_koch(
@@ -49,24 +56,22 @@ def train_small_koch(
     augment: Augment | None = distort,
     device: Device = "auto",
     precision: str = "auto",
-    network: Callable[[bool], Siamese] = small_koch_network,
 ) -> Run:
     """Train `small_koch_network` by SGD on 64 pairs a step. Every pair is new, unless `pairs` limits them.
 
-    `rates` are the learning rates of the convolutions, the fully connected layer and the head. Pass
-    `network=koch_network` to train the paper's own network in the same way, with lower rates.
+    `rates` are the learning rates of the convolutions, the fully connected layer and the head.
     """
     device = pick_device(device)
 
     def teach(model: Siamese) -> pd.DataFrame:
-        fast = speed_up(model, device)
+        model.to(device, memory_format=pick_layout(device))  # type: ignore[call-overload]
         prepared = replace(characters, images=model.prepare(characters.images))
         drawn = draw_pairs(prepared, BATCH * max(steps, 1) if pairs is None else pairs, seed)
         *convolutions, dense = model.twin.children()
         parts = nn.ModuleList(convolutions), dense, model.head
         groups = [{"params": part.parameters(), "lr": lr} for part, lr in zip(parts, rates, strict=True)]
         return train(
-            fast,
+            model,
             PAIR_LOSSES["cross-entropy"],
             pair_batches(prepared, drawn, BATCH, seed, device),
             steps,
@@ -77,4 +82,4 @@ def train_small_koch(
             precision=precision,
         )
 
-    return timed_run(partial(network, he), teach, "siamese", None, seed, device)
+    return timed_run(partial(small_koch_network, he), teach, "siamese", None, seed, device)
