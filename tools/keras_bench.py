@@ -18,11 +18,13 @@ from cnnsvm_utils.experiments.tables import add_to_table
 from cnnsvm_utils.experiments.whole_run import TUTORIAL, protocol_data, tutorial_loop, whole_run
 
 SEED = 5  # the first that `table3` does not use
-STRETCH = 30  # steps in one call of `model.fit`, over which the cost of the call itself is spread
 
 
 def keras_trainer(backend: str, dataset: str) -> Trainer:
-    """The paper's network and objective, trained by `model.fit` with Keras's default settings."""
+    """The paper's network and objective, with Keras's default settings.
+
+    `model.fit` is not used, because on TensorFlow it can sit idle for seconds after its last step.
+    """
     os.environ["KERAS_BACKEND"] = backend
     import keras
 
@@ -51,8 +53,8 @@ def keras_trainer(backend: str, dataset: str) -> Trainer:
     generator = np.random.default_rng(SEED)
 
     def run(steps: int) -> None:
-        rows = generator.choice(len(images), 128 * steps, replace=False)
-        model.fit(images[rows], targets[rows], batch_size=128, verbose=0)
+        for rows in generator.choice(len(images), (steps, 128), replace=False):
+            model.train_on_batch(images[rows], targets[rows])
 
     return run
 
@@ -71,7 +73,7 @@ def main() -> None:
     path = parser.parse_args().table
     versions = {"keras": version("keras"), "tensorflow": version("tensorflow-cpu"), "jax": version("jax")}
     baselines = {TUTORIAL: tutorial_loop, "Keras on TensorFlow": on_tensorflow, "Keras on JAX": on_jax}
-    table = whole_run(torch.device("cpu"), "float32", seed=SEED, baselines=baselines, stretch=STRETCH)
+    table = whole_run(torch.device("cpu"), "float32", seed=SEED, baselines=baselines)
     add_to_table(path, table.assign(**versions), [{"instructions": table["instructions"][0]}])
 
 
