@@ -41,7 +41,6 @@ RUNGS = (
     "leaner layers",  # from here on, the book's own loop
     "Fourier convolution",
     "CUDA graph",
-    "convolution by patches",
     "torch.compile",
 )
 type Trainer = Callable[[int], object]  # trains one network for so many more steps
@@ -124,8 +123,6 @@ def _books_loop(
     network: Any = paper_network()
     if "Fourier convolution" not in changes and device.type == "cpu":
         network.conv2.padding = "same"  # the same padding, in a form that `speed_up` leaves to torch
-    if "convolution by patches" not in changes and device.type == "cuda":
-        network.conv1.padding = "same"
     model: Any = speed_up(network, device)
     if "torch.compile" in changes:
         model = torch.compile(model)
@@ -159,8 +156,6 @@ def _rungs_that_apply(device: torch.device, precision: str, compiled: bool) -> l
         names.remove("Fourier convolution")
     if device.type != "cuda":
         names.remove("CUDA graph")
-    if precision == "float32" or device.type != "cuda":
-        names.remove("convolution by patches")
     if not (compiled and device.type == "cuda" and find_spec("triton")):
         names.remove("torch.compile")
     return names

@@ -1,4 +1,4 @@
-"""`speed_up`: a stand-in for a network, with the same layers and a faster way to run them."""
+"""`speed_up`: a stand-in for a network, with the same layers and a faster way to run them on a CPU."""
 
 import copy
 from collections import OrderedDict
@@ -18,15 +18,15 @@ from .rows import RowSkipper, has_hooks, is_repeatable
 def speed_up(model: nn.Module, device: Device = "auto") -> nn.Module:
     """A faster network that shares the layers of `model`, so that training either one trains both.
 
-    It gives the same scores and gradients, apart from rounding and dropout's random numbers. It uses faster
-    operations, and on a CPU an `nn.Sequential` also skips the backward pass of rows that have no gradient.
+    It gives the same scores and gradients, apart from rounding and dropout's random numbers. On a CPU it uses
+    faster operations, and an `nn.Sequential` also skips the backward pass of rows that have no gradient.
 
-    `model` is moved to `device`, in the layout that `pick_layout` gives. In that layout a network must
-    flatten its feature maps with `flatten` or `reshape`, and not with `view`.
+    `model` is moved to `device`, in the layout that `pick_layout` gives. On a GPU that is the only change. In
+    that layout a network must flatten its feature maps with `flatten` or `reshape`, and not with `view`.
     """
     device = pick_device(device)
     model.to(device, memory_format=pick_layout(device))  # type: ignore[call-overload]
-    if device.type == "mps" or isinstance(model, FastSequential) or "forward" in vars(model):
+    if device.type != "cpu" or isinstance(model, FastSequential) or "forward" in vars(model):
         return model
     layers = OrderedDict(model.named_children())  # a layer that is used twice is listed once
     if type(model) is nn.Sequential and len(layers) == len(model) and not has_hooks(model):

@@ -1,7 +1,7 @@
-"""Operations that compute what torch's own do, in less time.
+"""Operations that compute what torch's own do, in less time on a CPU.
 
 Each takes the arguments of the function that it replaces, and calls that function wherever it would not be
-faster. The limits come from timings with AVX2, with AVX-512 and on an H100.
+faster. The limits come from timings with AVX2 and with AVX-512.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,6 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from .fourier import fourier_conv2d, fourier_conv2d_both_axes
-from .patches import patch_conv2d
 from .sparse import SparseBackward
 
 
@@ -26,18 +25,13 @@ def conv2d(
     dilation: Any = 1,
     groups: int = 1,
 ) -> Tensor:
-    """`F.conv2d`: a large layer on a CPU in the Fourier domain, and a first layer on a GPU by patches."""
-    step, zeros = _both(stride), _both(padding)
-    ordinary = input.ndim == weight.ndim == 4 and input.shape[1] == weight.shape[1]
-    if not (ordinary and _both(dilation) == groups == 1) or step is None or zeros is None:
+    """`F.conv2d`, in the Fourier domain where the saving is larger than the cost of the transforms."""
+    ordinary = input.ndim == weight.ndim == 4 and _both(stride) == _both(dilation) == groups == 1
+    zeros = _both(padding)
+    if not ordinary or zeros is None or not _suits_fourier(input, weight, zeros):
         return F.conv2d(input, weight, bias, stride, padding, dilation, groups)
-    if step == 1 and _suits_fourier(input, weight, zeros):
-        method = fourier_conv2d_both_axes if _suits_both_axes(input) else fourier_conv2d
-        output = method(input, weight, bias, zeros)
-    elif _suits_patches(input, weight):
-        output = patch_conv2d(input.to(torch.get_autocast_dtype("cuda")), weight, bias, step, zeros)
-    else:
-        return F.conv2d(input, weight, bias, stride, padding)
+    method = fourier_conv2d_both_axes if _suits_both_axes(input) else fourier_conv2d
+    output = method(input, weight, bias, zeros)
     if _is_channels_last(input) or _is_channels_last(weight):
         return output
     return output.contiguous()  # as torch's would be, so that the model can still use `view`
@@ -45,9 +39,9 @@ def conv2d(
 
 def _suits_fourier(input: Tensor, weight: Tensor, padding: int) -> bool:
     count, channels, height, width = input.shape
-    filters, _, filter_height, filter_width = weight.shape
+    filters, filter_channels, filter_height, filter_width = weight.shape
     side = min(filter_height, filter_width)
-    if filter_height > height or filter_width > width or padding >= side:
+    if channels != filter_channels or filter_height > height or filter_width > width or padding >= side:
         return False
     large_layer = side >= 5 and channels >= 32 and filters >= 64
     # All the rows share the filters' transform. With AVX2 the direct method is slower, so fewer are enough.
@@ -60,13 +54,6 @@ def _suits_both_axes(input: Tensor) -> bool:
     """Transforming the columns too saves time in the backward pass, if many images share the filters."""
     many_small_maps = len(input) >= 64 and max(input.shape[2:]) <= 16
     return many_small_maps and input.requires_grad and _has_only_avx2()
-
-
-def _suits_patches(input: Tensor, weight: Tensor) -> bool:
-    in_16_bits = input.is_cuda and torch.is_autocast_enabled("cuda") and input.dtype == torch.float32
-    first_layer = input.shape[1] <= 3 and not input.requires_grad
-    fits = input.shape[2] >= weight.shape[2] and input.shape[3] >= weight.shape[3]
-    return in_16_bits and first_layer and fits and len(weight) >= 32 and weight[0].numel() < 128
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

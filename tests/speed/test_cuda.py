@@ -2,15 +2,12 @@
 
 import copy
 from itertools import islice, repeat
-from unittest.mock import patch
 
 import pytest
 import torch
 from torch import nn
 
 import cnnsvm_utils as cs
-from cnnsvm_utils.speed import operations
-from cnnsvm_utils.speed.patches import patch_conv2d
 
 pytestmark = pytest.mark.cuda
 
@@ -112,23 +109,3 @@ def test_bad_labels_and_a_nan_loss_are_named(digits):
         cs.train(cs.paper_network(classes=5), cs.cross_entropy, cs.batches(digits.train), 9, graph=True)
     with pytest.raises(FloatingPointError, match="Lower the learning rate"):
         cs.fit(digits, steps=50, lr=1e30)
-
-
-@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
-@pytest.mark.parametrize("channels, side, stride, padding", [(1, 5, 1, 2), (3, 3, 1, 1), (1, 6, 2, 0)])
-def test_a_first_layer_runs_by_patches_and_agrees_with_float64(precision, channels, side, stride, padding):
-    torch.manual_seed(0)
-    layer = nn.Conv2d(channels, 32, side, stride, padding)
-    pixels, exact_layer = torch.rand(64, channels, 28, 28), copy.deepcopy(layer).double()
-    with cs.autocast("cuda", precision), patch.object(operations, "patch_conv2d", wraps=patch_conv2d) as spy:
-        output = cs.speed_up(layer, "cuda")(pixels.cuda())
-    spy.assert_called_once()
-    assert output.dtype == getattr(torch, precision)
-    exact_output = exact_layer(pixels.double())
-    found = [output, *torch.autograd.grad(output.float().square().sum() / 100, layer.parameters())]
-    expected = [
-        exact_output,
-        *torch.autograd.grad(exact_output.square().sum() / 100, exact_layer.parameters()),
-    ]
-    for ours, exact_values in zip(found, expected):
-        assert (ours.cpu() - exact_values).norm() < 0.01 * exact_values.norm()
