@@ -1,6 +1,7 @@
 """The README and the front page say what the recorded runs say."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cnnsvm_utils as cs
@@ -43,21 +44,20 @@ def test_the_readmes_gap_in_tangs_experiment_is_the_recorded_one():
 
 def test_the_readmes_speeds_are_the_recorded_ones():
     readme = " ".join(headline.PAGES[0].read_text("utf-8").split())
-    runs = cs.results("whole-run-cpu-float32")
+    runs = pd.concat([cs.results("whole-run-cpu-float32"), cs.results("keras")])
 
     def speedups(table):
-        """The first loop's time over the last one's, on which all the table's runs must agree."""
+        """The least and the greatest of the runs' ratios of the first loop's time to the last one's."""
         times = table.groupby(["seed", "instructions"])["ms"]
-        (ratio,) = {f"{ratio:.1f}" for ratio in times.first() / times.last()}
-        return ratio
+        ratios = times.first() / times.last()
+        return f"{ratios.min():.1f} to {ratios.max():.1f}"
 
-    softmax, ladder = speedups(runs.query("head == 'softmax'")), speedups(cs.results("ladder-cpu-float32"))
-    avx512 = speedups(cs.results("keras"))
-    avx2 = speedups(runs.query("instructions == 'AVX2' and head == 'svm'"))
+    step = speedups(pd.concat([runs.query("head == 'softmax'"), cs.results("ladder-cpu-float32")]))
+    mnist = speedups(runs.query("dataset == 'mnist' and head == 'svm'"))
     fashion = speedups(runs.query("dataset != 'mnist'"))
     sprint = cs.results("sprint-cpu-float32").query("variant == 'sprint, svm'")
     graph = cs.results("ladder-cuda-bfloat16").set_index("variant")["speedup"]["CUDA graph"]
-    assert f"{softmax} to {ladder} times" in readme
-    assert f"{avx512} (AVX-512) to {avx2} (AVX2) times as fast on MNIST, and {fashion} times" in readme
+    assert f"step is {step} times" in readme
+    assert f"{mnist} times as fast on MNIST, and {fashion} times" in readme
     assert f"{sprint['accuracy'].mean():.1%} on MNIST in {sprint['seconds'].median():.1f} s" in readme
     assert f"a step is {graph:.0f} times" in readme
