@@ -6,14 +6,14 @@ channels:
 dependencies:
   - python>=3.14  # conda-forge has no PyTorch for 3.15 yet
   - lazy-loader>=0.4
-  - matplotlib-base>=3.8
-  - numpy>=1.26
-  - pandas>=2.2.1
-  - pillow>=10.3
+  - matplotlib-base>=3.9.2
+  - numpy>=2.1
+  - pandas>=2.2.3
+  - pillow>=10.4
   - pooch>=1.8
   - pytorch>=2.8
-  - scikit-learn>=1.5
-  - scipy>=1.13
+  - scikit-learn>=1.5.2
+  - scipy>=1.14.1
   - torchvision>=0.23
   - pip
   - pip:

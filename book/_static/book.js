@@ -18,6 +18,11 @@ addEventListener("load", async () => {
   markAll();
 });
 
+// myst-nb gives every folded cell the same label. Without it, a screen reader says the words that are shown.
+addEventListener("DOMContentLoaded", () => {
+  for (const summary of document.querySelectorAll("article summary")) summary.removeAttribute("aria-label");
+});
+
 // On a phone the contents are in a drawer, which would go on covering the section that was chosen.
 addEventListener("click", ({ target }) => target.closest("dialog a[href]")?.closest("dialog").close(), true);
 
