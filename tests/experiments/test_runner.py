@@ -139,7 +139,7 @@ def test_two_ranks_make_the_table_of_one_process(tmp_path):
         )
         assert done.returncode == 0, done.stderr
         tables.append(cs.results("table3", tmp_path / name / "runs").drop(columns="seconds"))
-        printed.append(done.stdout)
+        printed.append(done.stdout.rpartition("peer ranks is : 1\n")[2])  # after torch 2.8's own log
     pd.testing.assert_frame_equal(*tables, check_exact=True)
     assert printed[0] == printed[1] and tables[0]["first_loss"].nunique() == 3
 
