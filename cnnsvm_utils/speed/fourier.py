@@ -64,17 +64,16 @@ def fourier_conv2d(x: Tensor, weight: Tensor, bias: Tensor | None, padding: int)
 
 def fourier_conv2d_both_axes(x: Tensor, weight: Tensor, bias: Tensor | None, padding: int) -> Tensor:
     """The same, with the columns transformed too. What is left is one matrix product over the channels."""
-    count, channels, height, width = x.shape
-    filters, _, filter_height, filter_width = weight.shape
-    down = transforms(height, filter_height, padding, x.dtype)
-    across = transforms(width, filter_width, padding, x.dtype)
-    of_map, of_filter, inverse = zip(down, across)
+    height, width = x.shape[2:]
+    filter_height, filter_width = weight.shape[2:]
+    of_column, of_filter_column, to_column = transforms(height, filter_height, padding, x.dtype)
+    of_row, of_filter_row, to_row = transforms(width, filter_width, padding, x.dtype)
 
-    spectra = _transform_both(*of_map, x.permute(2, 3, 0, 1))
-    filter_spectra = _transform_both(*of_filter, weight.permute(2, 3, 0, 1))
+    spectra = _transform_both(of_column, of_row, x.permute(2, 3, 0, 1))
+    filter_spectra = _transform_both(of_filter_column, of_filter_row, weight.permute(2, 3, 0, 1))
     multiplied = spectra @ filter_spectra.mT
 
-    maps = _transform_both(*inverse, multiplied).permute(2, 3, 0, 1)
+    maps = _transform_both(to_column, to_row, multiplied).permute(2, 3, 0, 1)
     maps = maps.contiguous(memory_format=torch.channels_last)
     return maps if bias is None else maps.add_(bias[:, None, None])
 

@@ -139,9 +139,12 @@ def test_two_ranks_make_the_table_of_one_process(tmp_path):
         )
         assert done.returncode == 0, done.stderr
         tables.append(cs.results("table3", tmp_path / name / "runs").drop(columns="seconds"))
-        printed.append(done.stdout.rpartition("peer ranks is : 1\n")[2])  # after torch 2.8's own log
+        printed.append(done.stdout)
     pd.testing.assert_frame_equal(*tables, check_exact=True)
-    assert printed[0] == printed[1] and tables[0]["first_loss"].nunique() == 3
+    assert tables[0]["first_loss"].nunique() == 3
+    log, table, rest = printed[1].partition(printed[0])
+    assert table and not rest
+    assert not log or ("[Gloo]" in log and "%" not in log)  # torch 2.8's ranks print this, interleaved
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
