@@ -10,10 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from ..data.arrays import as_tensor
-from ..devices import Device, pick_device, pick_layout
+from ..devices import Device, pick_device
 from ..evaluation import scores
 from ..models import Residual, conv_block
 from ..recipes import Run, timed_run
+from ..speed.layers import speed_up
 from ..support.errors import require_known
 from ..training import adam, one_cycle, train
 from .drawings import centre, check_bright_ink, redraw, resize
@@ -159,7 +160,7 @@ def train_siamese(
     def build() -> Siamese:
         model = Siamese(small_twin(width, norm), 128, all_pairs, prepare)
         _initialise(model, norm)
-        return model.to(device, memory_format=pick_layout(device))  # type: ignore[call-overload]
+        return model
 
     def teach(model: Siamese) -> pd.DataFrame:
         prepared = replace(characters, images=prepare(characters.images))
@@ -170,7 +171,7 @@ def train_siamese(
         else:
             source = pair_batches(prepared, draw_pairs(prepared, 66 * steps, seed, within), 66, seed, device)
         return train(
-            model,
+            speed_up(model, device),
             PAIR_LOSSES[loss],
             source,
             steps,

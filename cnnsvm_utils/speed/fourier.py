@@ -2,8 +2,7 @@
 
 Each row of the maps and of the filters goes through a discrete Fourier transform. Along a row, the
 convolution is then one complex product for each frequency, and Gauss's method makes that from three real
-products. Down the columns it stays an ordinary convolution, which oneDNN computes at full speed. For many
-small maps it can be faster to transform the columns too.
+products. Down the columns it stays an ordinary convolution, which oneDNN computes at full speed.
 """
 
 import math
@@ -47,7 +46,7 @@ def fourier_conv2d(x: Tensor, weight: Tensor, bias: Tensor | None, padding: int)
     products = len(of_row)
 
     rows = x.permute(0, 2, 3, 1).reshape(count * height, width, channels)
-    spectra = _transform(of_row, rows).view(count, 1, height, products * channels)
+    spectra = transform(of_row, rows).view(count, 1, height, products * channels)
     filter_spectra = of_filter @ weight.permute(3, 0, 2, 1).reshape(filter_width, -1)
     filter_spectra = filter_spectra.view(products * filters, 1, filter_height, channels)
 
@@ -56,35 +55,12 @@ def fourier_conv2d(x: Tensor, weight: Tensor, bias: Tensor | None, padding: int)
         spectra.permute(0, 3, 1, 2), filter_spectra.permute(0, 3, 1, 2), padding=(0, padding), groups=products
     )
 
-    rows = _transform(inverse, multiplied.permute(0, 2, 3, 1).reshape(-1, products, filters))
+    rows = transform(inverse, multiplied.permute(0, 2, 3, 1).reshape(-1, products, filters))
     if bias is not None:
         rows += bias
     return rows.view(count, -1, len(inverse), filters).permute(0, 3, 1, 2)
 
 
-def fourier_conv2d_both_axes(x: Tensor, weight: Tensor, bias: Tensor | None, padding: int) -> Tensor:
-    """The same, with the columns transformed too. What is left is one matrix product over the channels."""
-    height, width = x.shape[2:]
-    filter_height, filter_width = weight.shape[2:]
-    of_column, of_filter_column, to_column = transforms(height, filter_height, padding, x.dtype)
-    of_row, of_filter_row, to_row = transforms(width, filter_width, padding, x.dtype)
-
-    spectra = _transform_both(of_column, of_row, x.permute(2, 3, 0, 1))
-    filter_spectra = _transform_both(of_filter_column, of_filter_row, weight.permute(2, 3, 0, 1))
-    multiplied = spectra @ filter_spectra.mT
-
-    maps = _transform_both(to_column, to_row, multiplied).permute(2, 3, 0, 1)
-    maps = maps.contiguous(memory_format=torch.channels_last)
-    return maps if bias is None else maps.add_(bias[:, None, None])
-
-
-def _transform_both(down: Tensor, across: Tensor, maps: Tensor) -> Tensor:
-    """Apply `down` to the first axis of `maps`, and `across` to the second."""
-    height, width, *others = maps.shape
-    rows = (down @ maps.reshape(height, -1)).view(len(down), width, -1)
-    return _transform(across, rows).view(len(down), len(across), *others)
-
-
-def _transform(matrix: Tensor, rows: Tensor) -> Tensor:
+def transform(matrix: Tensor, rows: Tensor) -> Tensor:
     """`matrix @ rows`, which would first copy all the rows into another order."""
     return torch.bmm(matrix.expand(len(rows), -1, -1), rows)

@@ -4,6 +4,7 @@ Each takes the arguments of the function that it replaces, and calls that functi
 faster. The limits come from timings with AVX2 and with AVX-512.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from .fourier import fourier_conv2d, fourier_conv2d_both_axes
+from .fourier import fourier_conv2d
+from .fourier2d import fourier_conv2d_both_axes
 from .sparse import SparseBackward
 
 
@@ -28,32 +30,48 @@ def conv2d(
     """`F.conv2d`, in the Fourier domain where the saving is larger than the cost of the transforms."""
     ordinary = input.ndim == weight.ndim == 4 and _both(stride) == _both(dilation) == groups == 1
     zeros = _both(padding)
-    if not ordinary or zeros is None or not _suits_fourier(input, weight, zeros):
+    if not ordinary or zeros is None or not _allows_fourier(input, weight, zeros):
         return F.conv2d(input, weight, bias, stride, padding, dilation, groups)
-    method = fourier_conv2d_both_axes if _suits_both_axes(input) else fourier_conv2d
-    output = method(input, weight, bias, zeros)
+    if _suits_both_axes(input, weight, zeros):
+        output = fourier_conv2d_both_axes(input, weight, bias, zeros)
+    elif _suits_one_axis(input, weight):
+        output = fourier_conv2d(input, weight, bias, zeros)
+    else:
+        return F.conv2d(input, weight, bias, padding=zeros)
     if _is_channels_last(input) or _is_channels_last(weight):
         return output
     return output.contiguous()  # as torch's would be, so that the model can still use `view`
 
 
-def _suits_fourier(input: Tensor, weight: Tensor, padding: int) -> bool:
-    count, channels, height, width = input.shape
+def _allows_fourier(input: Tensor, weight: Tensor, padding: int) -> bool:
+    """Whether the filters fit the maps, and there are enough of both to share the transforms."""
+    _, channels, height, width = input.shape
     filters, filter_channels, filter_height, filter_width = weight.shape
-    side = min(filter_height, filter_width)
-    if channels != filter_channels or filter_height > height or filter_width > width or padding >= side:
-        return False
-    large_layer = side >= 5 and channels >= 32 and filters >= 64
+    fits = channels == filter_channels and filter_height <= height and filter_width <= width
+    large_layer = channels >= 32 and filters >= 64
+    return fits and padding < min(weight.shape[2:]) and large_layer and _suits_onednn(input, weight)
+
+
+def _suits_both_axes(input: Tensor, weight: Tensor, padding: int) -> bool:
+    """For small maps with AVX2. Small filters gain only in the backward pass, and in a larger batch."""
+    count, channels, height, width = input.shape
+    filters, side = len(weight), min(weight.shape[2:])
+    training = torch.is_grad_enabled() and input.requires_grad and weight.requires_grad
+    if side >= 5:
+        enough_images = count >= channels // (4 if training else 1)
+    else:
+        enough_images = side >= 3 and training and count >= 32 and channels >= 64
+    products = 3 * math.ceil((height + padding) / 2) * (width + padding)
+    largest_array = products * max(count * channels, count * filters, channels * filters)
+    small = max(height, width) <= 24 and largest_array <= 2**23  # above 32 MB, allocating is slow
+    return enough_images and small and _has_only_avx2()
+
+
+def _suits_one_axis(input: Tensor, weight: Tensor) -> bool:
+    count, channels, height, width = input.shape
     # All the rows share the filters' transform. With AVX2 the direct method is slower, so fewer are enough.
-    least_rows = min(200, channels * filters // 40) if _has_only_avx2() else 200
-    enough_rows = count * height >= least_rows
-    return large_layer and 12 <= width <= 48 and enough_rows and _suits_onednn(input, weight)
-
-
-def _suits_both_axes(input: Tensor) -> bool:
-    """Transforming the columns too saves time in the backward pass, if many images share the filters."""
-    many_small_maps = len(input) >= 64 and max(input.shape[2:]) <= 16
-    return many_small_maps and input.requires_grad and _has_only_avx2()
+    least_rows = min(200, channels * len(weight) // 40) if _has_only_avx2() else 200
+    return min(weight.shape[2:]) >= 5 and 12 <= width <= 48 and count * height >= least_rows
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -6,7 +6,9 @@ import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cnnsvm_utils.speed.fourier import fourier_conv2d, fourier_conv2d_both_axes, transforms
+from cnnsvm_utils.speed import fourier2d
+from cnnsvm_utils.speed.fourier import fourier_conv2d, transforms
+from cnnsvm_utils.speed.fourier2d import fourier_conv2d_both_axes
 
 
 @pytest.mark.parametrize("method", [fourier_conv2d, fourier_conv2d_both_axes])
@@ -37,10 +39,17 @@ def test_a_row_of_the_papers_second_layer_takes_23_products():
     assert [tuple(m.shape) for m in transforms(14, 5, 2, torch.float32)] == [(23, 14), (23, 5), (14, 23)]
 
 
-def test_matrices_made_for_inference_can_be_used_in_training():
-    transforms.cache_clear()
+def test_a_map_of_the_papers_second_layer_takes_384_products():
+    down, across = fourier2d._down(14, 5, 2, torch.float32), fourier2d._across(14, 5, 2, torch.float32)
+    assert len(fourier2d._spectra(down[0], across[0], torch.ones(14, 14, 1, 1))) == 384
+
+
+@pytest.mark.parametrize("method", [fourier_conv2d, fourier_conv2d_both_axes])
+def test_matrices_made_for_inference_can_be_used_in_training(method):
+    for matrices in (transforms, fourier2d._down, fourier2d._across):
+        matrices.cache_clear()
     x, weight = torch.ones(1, 1, 3, 3), torch.ones(1, 1, 3, 3, requires_grad=True)
     with torch.inference_mode():
-        fourier_conv2d(x, weight, None, 0)
-    fourier_conv2d(x, weight, None, 0).sum().backward()
+        method(x, weight, None, 0)
+    method(x, weight, None, 0).sum().backward()
     torch.testing.assert_close(weight.grad, x)

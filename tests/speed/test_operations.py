@@ -17,13 +17,14 @@ on_x86 = pytest.mark.skipif(
 
 @pytest.fixture
 def fourier_calls(monkeypatch):
-    calls, real = [], operations.fourier_conv2d
+    """How many axes each convolution in the Fourier domain transforms."""
+    calls = []
 
-    def counted(x, weight, bias, padding):
-        calls.append(len(x))
-        return real(x, weight, bias, padding)
+    def counted(axes, method):
+        return lambda *arguments: calls.append(axes) or method(*arguments)
 
-    monkeypatch.setattr(operations, "fourier_conv2d", counted)
+    for axes, name in enumerate(["fourier_conv2d", "fourier_conv2d_both_axes"], 1):
+        monkeypatch.setattr(operations, name, counted(axes, getattr(operations, name)))
     return calls
 
 
@@ -78,13 +79,33 @@ def test_a_few_rows_use_fourier_only_with_avx2_and_few_filters(
 
 @on_x86
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("instructions, rows_only", [("AVX2", False), ("AVX512", True)])
+@pytest.mark.parametrize(
+    "instructions, count, channels, taps, side, axes",
+    [
+        ("AVX2", 64, 32, 5, 14, [2]),
+        ("AVX512", 64, 32, 5, 14, [1]),
+        ("AVX2", 8, 32, 5, 32, [1]),  # large maps
+        ("AVX2", 352, 32, 5, 14, [1]),  # more than 32 MB of products
+        ("AVX2", 32, 64, 3, 7, [2]),
+        ("AVX2", 32, 64, 3, 3, [2]),
+        ("AVX2", 16, 64, 3, 7, []),
+        ("AVX2", 64, 32, 3, 7, []),
+        ("AVX512", 32, 64, 3, 7, []),
+    ],
+)
 def test_many_small_maps_are_transformed_on_both_axes_with_avx2(
-    fourier_calls, monkeypatch, layout, instructions, rows_only
+    fourier_calls, monkeypatch, layout, instructions, count, channels, taps, side, axes
 ):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: instructions)
-    assert_same(nn.Conv2d(32, 64, 5, padding=2), torch.randn(64, 32, 14, 14).to(memory_format=layout))
-    assert bool(fourier_calls) == rows_only
+    layer = nn.Conv2d(channels, 64, taps, padding=taps // 2)
+    assert_same(layer, torch.randn(count, channels, side, side).to(memory_format=layout))
+    assert fourier_calls == axes
+
+
+def test_small_filters_keep_torchs_convolution_without_a_backward_pass(fourier_calls):
+    with torch.no_grad(), FasterOperations():
+        nn.Conv2d(64, 64, 3)(torch.randn(32, 64, 7, 7, requires_grad=True))
+    assert not fourier_calls
 
 
 def test_bfloat16_keeps_torchs_convolution(fourier_calls):
@@ -99,9 +120,9 @@ def test_scoring_uses_them_and_leaves_the_model_as_it_was(fourier_calls):
     expected = model(few.pixels())
     model.conv2.register_forward_hook(lambda layer, inputs, output: seen.append(output.is_contiguous()))
     assert (cs.scores(model, few) - expected).norm() < 1e-5 * expected.norm()
-    assert fourier_calls == [20] and seen == [True] and model.conv2.weight.is_contiguous()
+    assert len(fourier_calls) == 1 and seen == [True] and model.conv2.weight.is_contiguous()
     model(few.pixels())
-    assert fourier_calls == [20]
+    assert len(fourier_calls) == 1
 
 
 @pytest.mark.parametrize("bias", [True, False])
