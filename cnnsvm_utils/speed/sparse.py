@@ -16,7 +16,7 @@ MOST_FILLED = {torch.float32: 0.22, torch.bfloat16: 0.12}
 
 def sparse_product(sparse: Tensor, matrix: Tensor) -> Tensor:
     """`sparse @ matrix`. Each row is a weighted sum of a few rows of `matrix`: an "embedding bag"."""
-    rows, columns = sparse.nonzero().T.contiguous()
+    rows, columns = sparse.contiguous().nonzero().T.contiguous()
     starts = torch.searchsorted(rows, torch.arange(len(sparse)))
     weights = sparse[rows, columns].to(matrix.dtype)
     return F.embedding_bag(columns, matrix.contiguous(), starts, mode="sum", per_sample_weights=weights)
