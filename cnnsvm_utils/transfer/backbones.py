@@ -11,6 +11,7 @@ from ..data.downloads import DataUnavailable
 from ..models import Standardise, named
 
 FILE = "model.safetensors"
+DAY = 86_400  # seconds
 WEIGHTS = {  # the book's short names for timm's
     "resnet18": "resnet18.tv_in1k",
     "resnet34": "resnet34.a1_in1k",
@@ -48,9 +49,10 @@ def weights_file(name: str) -> str:
     if isinstance(kept, str):
         return kept
     try:
-        # Ask once first, because the download itself would try a silent server again and again.
-        hub.get_hf_file_metadata(hub.hf_hub_url(repository, FILE), timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
-        with _short_timeout(hub.constants):
+        with _short_timeouts(hub.constants):
+            # Ask once first, because the download itself would try a silent server again and again.
+            url = hub.hf_hub_url(repository, FILE)
+            hub.get_hf_file_metadata(url, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
             return hub.hf_hub_download(repository, FILE)
     except Exception as error:  # the Hub's versions use different HTTP libraries, each with its own errors
         raise DataUnavailable(
@@ -60,16 +62,23 @@ def weights_file(name: str) -> str:
 
 
 @contextmanager
-def _short_timeout(settings: Any) -> Iterator[None]:
-    """The Hub resumes a stalled download six times. With these settings, all its attempts fit in a minute."""
-    usual = settings.HF_HUB_DOWNLOAD_TIMEOUT, getattr(settings, "HF_HUB_DISABLE_XET", False)
-    if "HF_HUB_DOWNLOAD_TIMEOUT" not in os.environ:
-        settings.HF_HUB_DOWNLOAD_TIMEOUT = 6
-    settings.HF_HUB_DISABLE_XET = True  # its other way to download ignores the timeout
+def _short_timeouts(settings: Any) -> Iterator[None]:
+    """The Hub resumes a stalled download six times. With these settings, all its attempts fit in a minute.
+
+    A reader's own timeouts are kept, up to a day. One of many years would overflow the system's timer.
+    """
+    stalled = settings.HF_HUB_DOWNLOAD_TIMEOUT if "HF_HUB_DOWNLOAD_TIMEOUT" in os.environ else 6
+    changed = {
+        "HF_HUB_DOWNLOAD_TIMEOUT": min(stalled, DAY),
+        "HF_HUB_ETAG_TIMEOUT": min(settings.HF_HUB_ETAG_TIMEOUT, DAY),
+        "HF_HUB_DISABLE_XET": True,  # its other way to download ignores the timeout
+    }
+    usual = {name: getattr(settings, name, False) for name in changed}
+    vars(settings).update(changed)
     try:
         yield
     finally:
-        settings.HF_HUB_DOWNLOAD_TIMEOUT, settings.HF_HUB_DISABLE_XET = usual
+        vars(settings).update(usual)
 
 
 def pretrained(

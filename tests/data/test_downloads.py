@@ -186,18 +186,27 @@ def test_the_flowers_come_from_where_torchvision_gets_them():
     assert [(download.url, download.md5) for download in flowers.DOWNLOADS] == theirs
 
 
-@pytest.mark.parametrize("manner", ["silent", "stalling"])
-def test_weights_that_stall_end_with_the_remedy(server, tmp_path, manner):
-    server.manner = manner
+def fetch_weights(server, folder, seconds):
     hub = {
         "HF_ENDPOINT": server.url[:-1],
-        "HF_HOME": str(tmp_path),
-        "HF_HUB_DOWNLOAD_TIMEOUT": "1",
-        "HF_HUB_ETAG_TIMEOUT": "1",
+        "HF_HOME": str(folder),
+        "HF_HUB_DOWNLOAD_TIMEOUT": seconds,
+        "HF_HUB_ETAG_TIMEOUT": seconds,
     }
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")} | hub
     command = [sys.executable, "-m", "cnnsvm_utils", "fetch", "resnet18"]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
+
+
+def test_a_timeout_of_many_years_does_not_stop_the_request(server, tmp_path):
+    done = fetch_weights(server, tmp_path, "1500000000")
+    assert any("model.safetensors" in request for request in server.requests), done.stderr
+
+
+@pytest.mark.parametrize("manner", ["silent", "stalling"])
+def test_weights_that_stall_end_with_the_remedy(server, tmp_path, manner):
+    server.manner = manner
+    done = fetch_weights(server, tmp_path, "1")
     assert done.returncode == 1 and "Could not download the weights" in done.stderr.splitlines()[-1]
     assert len(server.requests) <= 9  # at 6 seconds and a pause each, they end within a minute
 
