@@ -58,13 +58,14 @@ def _suits_both_axes(input: Tensor, weight: Tensor, padding: int) -> bool:
     filters, side = len(weight), min(weight.shape[2:])
     training = torch.is_grad_enabled() and input.requires_grad and weight.requires_grad
     if side >= 5:
-        enough_images = count >= channels // (4 if training else 1)
+        output_side = min(height, width) + 2 * padding - side + 1
+        enough_work = output_side >= 8 and count >= channels // (4 if training else 1)
     else:
-        enough_images = side >= 3 and training and count >= 32 and channels >= 64
+        enough_work = side >= 3 and training and channels >= 64 and count >= max(32, 4096 // channels)
     products = 3 * math.ceil((height + padding) / 2) * (width + padding)
     largest_array = products * max(count * channels, count * filters, channels * filters)
     small = max(height, width) <= 24 and largest_array <= 2**23  # above 32 MB, allocating is slow
-    return enough_images and small and _has_only_avx2()
+    return enough_work and small and _has_only_avx2()
 
 
 def _suits_one_axis(input: Tensor, weight: Tensor) -> bool:

@@ -86,11 +86,12 @@ def test_a_few_rows_use_fourier_only_with_avx2_and_few_filters(
         ("AVX512", 64, 32, 5, 14, [1]),
         ("AVX2", 8, 32, 5, 32, [1]),  # large maps
         ("AVX2", 352, 32, 5, 14, [1]),  # more than 32 MB of products
-        ("AVX2", 32, 64, 3, 7, [2]),
-        ("AVX2", 32, 64, 3, 3, [2]),
-        ("AVX2", 16, 64, 3, 7, []),
-        ("AVX2", 64, 32, 3, 7, []),
-        ("AVX512", 32, 64, 3, 7, []),
+        ("AVX2", 64, 32, 5, 6, []),  # too few outputs
+        ("AVX2", 64, 64, 3, 7, [2]),
+        ("AVX2", 32, 128, 3, 3, [2]),
+        ("AVX2", 32, 64, 3, 7, []),
+        ("AVX2", 128, 32, 3, 7, []),
+        ("AVX512", 64, 64, 3, 7, []),
     ],
 )
 def test_many_small_maps_are_transformed_on_both_axes_with_avx2(
@@ -104,7 +105,7 @@ def test_many_small_maps_are_transformed_on_both_axes_with_avx2(
 
 def test_small_filters_keep_torchs_convolution_without_a_backward_pass(fourier_calls):
     with torch.no_grad(), FasterOperations():
-        nn.Conv2d(64, 64, 3)(torch.randn(32, 64, 7, 7, requires_grad=True))
+        nn.Conv2d(64, 64, 3)(torch.randn(64, 64, 7, 7, requires_grad=True))
     assert not fourier_calls
 
 
