@@ -12,29 +12,41 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+# Gauss's method multiplies (a, b, a + b) by (c, d, c + d). Then (a + bi)(c + di) has the real part ac − bd,
+# and the imaginary part (a + b)(c + d) − ac − bd.
+TO_FACTORS = torch.tensor([[1, 0], [0, 1], [1, 1]], dtype=torch.float64, device="cpu")
+FROM_PRODUCTS = torch.tensor([[1, -1, 0], [-1, -1, 1]], dtype=torch.float64, device="cpu")
+
+
+def waves(frequencies: Tensor, size: int, length: int, taps: int, padding: int) -> list[Tensor]:
+    """The DFT matrix of a ring of `size`, at the places of the pixels, the weights and the outputs."""
+    angles = -2 * math.pi * frequencies.double()[:, None] / size
+    places = torch.arange(length), padding - torch.arange(taps), torch.arange(length + 2 * padding - taps + 1)
+    return [torch.exp(1j * angles * place) for place in places]
+
+
+def parts(rows: Tensor) -> Tensor:
+    """Each complex row as two real ones: its real parts and its imaginary parts."""
+    return torch.stack([rows.real, rows.imag], 1)
+
 
 @cache
 @torch.inference_mode(False)  # a cached matrix may later be used in training
 def transforms(width: int, taps: int, padding: int, dtype: torch.dtype) -> tuple[Tensor, Tensor, Tensor]:
     """Three matrices, such that `inverse @ ((of_row @ row) * (of_filter @ filter))` convolves one row."""
     size = width + padding  # the convolution is circular, so both ends of a row share one run of zeros
-    pixels = torch.arange(width, dtype=torch.float64)
-    shifts = padding - torch.arange(taps, dtype=torch.float64)
-    outputs = torch.arange(width + 2 * padding - taps + 1, dtype=torch.float64)
+    frequencies = torch.arange(size // 2 + 1)  # the higher frequencies are the complex conjugates of these
+    pixels, shifts, outputs = map(parts, waves(frequencies, size, width, taps, padding))
     of_row, of_filter, inverse = [], [], []
-    for frequency in range(size // 2 + 1):  # the higher frequencies are the complex conjugates of these
-        angle = -2 * math.pi * frequency / size
-        a, b = torch.cos(angle * pixels), torch.sin(angle * pixels)
-        c, d = torch.cos(angle * shifts), torch.sin(angle * shifts)
-        real, imaginary = torch.cos(angle * outputs) / size, torch.sin(angle * outputs) / size
+    for frequency in frequencies:
         if frequency == 0 or 2 * frequency == size:  # these have no imaginary part
-            of_row.append(a)
-            of_filter.append(c)
-            inverse.append(real)
-        else:  # (a + bi)(c + di) = (ac − bd) + ((a + b)(c + d) − ac − bd)i. The conjugate doubles it.
-            of_row += [a, b, a + b]
-            of_filter += [c, d, c + d]
-            inverse += [2 * (real - imaginary), -2 * (real + imaginary), 2 * imaginary]
+            of_row.append(pixels[frequency, 0])
+            of_filter.append(shifts[frequency, 0])
+            inverse.append(outputs[frequency, 0] / size)
+        else:
+            of_row.extend(TO_FACTORS @ pixels[frequency])
+            of_filter.extend(TO_FACTORS @ shifts[frequency])
+            inverse.extend(2 * FROM_PRODUCTS.T @ outputs[frequency] / size)  # the conjugate doubles it
     return torch.stack(of_row).to(dtype), torch.stack(of_filter).to(dtype), torch.stack(inverse, 1).to(dtype)
 
 

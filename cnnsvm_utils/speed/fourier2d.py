@@ -11,11 +11,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from .fourier import transform
-
-# Gauss's method. From a + bi and c + di it takes (a, b, a + b) and (c, d, c + d), and multiplies them.
-TO_FACTORS = [[1, 0], [0, 1], [1, 1]]
-FROM_PRODUCTS = [[1, -1, 0], [-1, -1, 1]]  # the real part and the imaginary part
+from .fourier import FROM_PRODUCTS, TO_FACTORS, parts, transform, waves
 
 
 def fourier_conv2d_both_axes(x: Tensor, weight: Tensor, bias: Tensor | None, padding: int) -> Tensor:
@@ -48,8 +44,8 @@ def _spectra(down: Tensor, across: Tensor, maps: Tensor) -> Tensor:
 def _down(height: int, taps: int, padding: int, dtype: torch.dtype) -> list[Tensor]:
     """For a real column: its transform, the filter's, and the inverse."""
     count = math.ceil((height + padding) / 2)
-    waves = _waves(torch.arange(count) + 0.5, 2 * count, height, taps, padding)
-    pixels, shifts, outputs = (_parts(wave).flatten(0, 1) for wave in waves)
+    matrices = waves(torch.arange(count) + 0.5, 2 * count, height, taps, padding)
+    pixels, shifts, outputs = (parts(wave).flatten(0, 1) for wave in matrices)
     return [matrix.to(dtype).contiguous() for matrix in (pixels, shifts, outputs.T / count)]
 
 
@@ -58,21 +54,9 @@ def _down(height: int, taps: int, padding: int, dtype: torch.dtype) -> list[Tens
 def _across(width: int, taps: int, padding: int, dtype: torch.dtype) -> list[Tensor]:
     """The same for a complex row, stored as its real parts and then its imaginary parts."""
     size = width + padding
-    waves = _waves(torch.arange(size), size, width, taps, padding)
-    pixels, shifts, outputs = (_parts(torch.cat([wave, 1j * wave], 1)) for wave in waves)
-    to_factors, from_products = pixels.new_tensor(TO_FACTORS), pixels.new_tensor(FROM_PRODUCTS)
-    of_row = (to_factors @ pixels).flatten(0, 1)
-    of_filter = (to_factors @ shifts).flatten(0, 1)
-    inverse = (from_products.T @ outputs).flatten(0, 1).T / size
+    matrices = waves(torch.arange(size), size, width, taps, padding)
+    pixels, shifts, outputs = (parts(torch.cat([wave, 1j * wave], 1)) for wave in matrices)
+    of_row = (TO_FACTORS @ pixels).flatten(0, 1)
+    of_filter = (TO_FACTORS @ shifts).flatten(0, 1)
+    inverse = (FROM_PRODUCTS.T @ outputs).flatten(0, 1).T / size
     return [matrix.to(dtype).contiguous() for matrix in (of_row, of_filter, inverse)]
-
-
-def _waves(frequencies: Tensor, size: int, length: int, taps: int, padding: int) -> list[Tensor]:
-    """The DFT matrix of a ring of `size`, at the places of the pixels, the weights and the outputs."""
-    angles = -2 * math.pi * frequencies.double()[:, None] / size
-    places = torch.arange(length), padding - torch.arange(taps), torch.arange(length + 2 * padding - taps + 1)
-    return [torch.exp(1j * angles * place) for place in places]
-
-
-def _parts(waves: Tensor) -> Tensor:
-    return torch.stack([waves.real, waves.imag], 1)

@@ -1,9 +1,9 @@
 """Networks that were trained on other images, from timm and the Hugging Face Hub."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
+from unittest.mock import patch
 
 from torch import nn
 
@@ -61,24 +61,19 @@ def weights_file(name: str) -> str:
         ) from error
 
 
-@contextmanager
-def _short_timeouts(settings: Any) -> Iterator[None]:
+def _short_timeouts(settings: Any) -> AbstractContextManager[object]:
     """The Hub resumes a stalled download six times. With these settings, all its attempts fit in a minute.
 
     A reader's own timeouts are kept, up to a day. One of many years would overflow the system's timer.
     """
     stalled = settings.HF_HUB_DOWNLOAD_TIMEOUT if "HF_HUB_DOWNLOAD_TIMEOUT" in os.environ else 6
-    changed = {
-        "HF_HUB_DOWNLOAD_TIMEOUT": min(stalled, DAY),
-        "HF_HUB_ETAG_TIMEOUT": min(settings.HF_HUB_ETAG_TIMEOUT, DAY),
-        "HF_HUB_DISABLE_XET": True,  # its other way to download ignores the timeout
-    }
-    usual = {name: getattr(settings, name, False) for name in changed}
-    vars(settings).update(changed)
-    try:
-        yield
-    finally:
-        vars(settings).update(usual)
+    return patch.multiple(
+        settings,
+        create=True,
+        HF_HUB_DOWNLOAD_TIMEOUT=min(stalled, DAY),
+        HF_HUB_ETAG_TIMEOUT=min(settings.HF_HUB_ETAG_TIMEOUT, DAY),
+        HF_HUB_DISABLE_XET=True,  # its other way to download ignores the timeout
+    )
 
 
 def pretrained(
