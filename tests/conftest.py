@@ -3,6 +3,7 @@
 import os
 
 import pytest
+import torch
 
 import cnnsvm_utils as cs
 from tools.chromium import NoBrowser, chromium
@@ -21,3 +22,15 @@ def browser():
 @pytest.fixture(scope="module")
 def digits():
     return cs.load("mnist-sample")
+
+
+@pytest.fixture
+def pretend_cpu(monkeypatch):
+    """Call it with a maker and an instruction set, as in "AMD AVX2", to get the choices made for that CPU."""
+
+    def pretend(cpu):
+        maker, instructions = cpu.split()
+        monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": maker}, raising=False)
+        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: instructions)
+
+    return pretend

@@ -75,7 +75,8 @@ def main() -> None:
     versions = {"keras": version("keras"), "tensorflow": version("tensorflow-cpu"), "jax": version("jax")}
     baselines = {TUTORIAL: tutorial_loop, "Keras on TensorFlow": on_tensorflow, "Keras on JAX": on_jax}
     table = whole_run(torch.device("cpu"), "float32", seed=SEED, baselines=baselines)
-    add_to_table(path, table.assign(**versions), [{"instructions": table["instructions"][0]}])
+    machine = {key: table[key][0] for key in ("hardware", "instructions")}
+    add_to_table(path, table.assign(**versions), [machine])
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def bench(
 def _write(name: str, table: pd.DataFrame, path: Path) -> None:
     """Whole runs are made one at a time, so each is added to the table of the earlier ones."""
     if name == "whole-run":
-        settings = table.filter(["dataset", "head", "seed", "instructions"])
+        settings = table.filter(["dataset", "head", "seed", "hardware", "instructions"])
         add_to_table(path, table, _as_rows(settings))
     else:
         write_table(path, table)

@@ -48,7 +48,7 @@ def test_the_readmes_speeds_are_the_recorded_ones():
 
     def speedups(table):
         """The least and the greatest of the runs' ratios of the first loop's time to the last one's."""
-        times = table.groupby(["seed", "instructions"])["ms"]
+        times = table.groupby(["seed", "hardware", "instructions"])["ms"]
         ratios = times.first() / times.last()
         return f"{ratios.min():.1f} to {ratios.max():.1f}"
 

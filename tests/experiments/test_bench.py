@@ -55,6 +55,17 @@ def test_a_whole_run_trains_as_fit_does_and_is_added_to_the_table(small, monkeyp
         assert row.accuracy == cs.accuracy(cs.scores(run.model, small.test), small.test.labels)
 
 
+def test_a_whole_run_on_another_cpu_is_kept(small, monkeypatch, pretend_cpu, tmp_path):
+    monkeypatch.setattr(whole_run, "protocol_data", lambda name: small)
+    monkeypatch.setattr(whole_run, "TURNS", 1)
+    monkeypatch.setattr(bench, "whole_run", partial(bench.whole_run, baselines={}))
+    for maker in ("AMD", "Intel", "Intel"):
+        pretend_cpu(f"{maker} DEFAULT")
+        assert main([*BENCH, "--only", "whole-run", "--steps", "1", "--out", str(tmp_path)]) == 0
+    table = cs.results("whole-run-cpu-float32", tmp_path)
+    assert [name.split()[0] for name in table["hardware"]] == ["AMD", "Intel"]
+
+
 def test_the_active_share_counts_the_rows_that_have_a_gradient():
     scores = torch.tensor([[2, -1.0], [0.9, -3], [-2, 5], [3, -0.5]], requires_grad=True)
     labels = torch.tensor([0, 0, 1, 0])
