@@ -76,6 +76,10 @@ def _cpu_features() -> Mapping[str, Any]:
     return getattr(torch.cpu, "get_capabilities", dict)()
 
 
+def cpu_name() -> str:
+    return _cpu_features().get("cpu_name") or "CPU"
+
+
 def pick_precision(device: Device, name: str = "auto") -> str:
     """`auto` is the 16-bit type that the hardware multiplies natively, or float32 if there is none."""
     require_known("precision", name, PRECISIONS)
@@ -117,7 +121,7 @@ def hardware(device: Device) -> str:
         return torch.cuda.get_device_name(device)
     if device.type == "mps":
         return "Apple GPU"
-    name, threads = _cpu_features().get("cpu_name") or "CPU", torch.get_num_threads()
+    name, threads = cpu_name(), torch.get_num_threads()
     return f"{name} (1 thread)" if threads == 1 else f"{name} ({threads} threads)"
 
 

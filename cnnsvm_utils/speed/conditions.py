@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..devices import cpu_name
+
 
 def suits_onednn(input: Tensor, weight: Tensor) -> bool:
     """Whether this is float32 arithmetic on an x86 CPU. In bfloat16 torch's own operations are faster."""
@@ -20,6 +22,15 @@ def is_on_x86(tensor: Tensor) -> bool:
 
 def has_only_avx2() -> bool:
     return torch.backends.cpu.get_cpu_capability() == "AVX2"
+
+
+def is_amd() -> bool:
+    return "AMD" in cpu_name()
+
+
+def has_slow_products() -> bool:
+    """Whether torch's matrix product, unlike its convolution, runs at about half of this CPU's speed."""
+    return is_amd() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def both(setting: Any) -> int | None:

@@ -1,4 +1,4 @@
-"""Choose the fastest way to compute a convolution. The limits come from timings with AVX2 and AVX-512."""
+"""Choose the fastest way to compute a convolution. The limits come from timings on AMD and Intel CPUs."""
 
 import math
 from typing import Any
@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .conditions import both, has_only_avx2, is_channels_last, suits_onednn
+from .conditions import both, has_only_avx2, has_slow_products, is_channels_last, suits_onednn
 from .fourier import fourier_conv2d
 from .fourier2d import fourier_conv2d_both_axes
 from .winograd import TILE, winograd_conv2d
@@ -52,7 +52,7 @@ def _allows_transforms(input: Tensor, weight: Tensor, padding: int) -> bool:
 
 
 def _suits_both_axes(input: Tensor, weight: Tensor, padding: int) -> bool:
-    """For small maps with AVX2. Small filters gain only in the backward pass, and in a larger batch."""
+    """For small maps. Small filters gain only in the backward pass, and in a larger batch."""
     count, channels, height, width = input.shape
     filters, side = len(weight), min(weight.shape[2:])
     training = _needs_both_gradients(input, weight)
@@ -64,14 +64,14 @@ def _suits_both_axes(input: Tensor, weight: Tensor, padding: int) -> bool:
     products = 3 * math.ceil((height + padding) / 2) * (width + padding)
     largest_array = products * max(count * channels, count * filters, channels * filters)
     small = max(height, width) <= 24 and largest_array <= 2**23  # above 32 MB, allocating is slow
-    return enough_work and small and has_only_avx2()
+    return enough_work and small and not has_slow_products()
 
 
 def _suits_winograd(input: Tensor, weight: Tensor, padding: int) -> bool:
-    """For 3×3 filters with AVX2, if the tiles are mostly full and many of them share the filters."""
+    """For 3×3 filters, if the tiles are mostly full and many of them share the filters."""
     if torch.compiler.is_compiling():  # torch.compile cannot follow SciPy, which builds the transforms
         return False
-    if weight.shape[2:] != (3, 3) or not has_only_avx2():
+    if weight.shape[2:] != (3, 3) or has_slow_products():
         return False
     tiles_in_map, filled = _tiling(input, padding)
     tiles, (filters, channels) = len(input) * tiles_in_map, weight.shape[:2]

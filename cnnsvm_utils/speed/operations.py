@@ -1,7 +1,7 @@
 """Operations that compute what torch's own do, in less time on a CPU.
 
 Each takes the arguments of the function that it replaces, and calls that function wherever it would not be
-faster. The limits come from timings with AVX2 and with AVX-512.
+faster. The limits come from timings on AMD and Intel CPUs, with AVX2 and with AVX-512.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from .conditions import both, has_only_avx2, is_on_x86, suits_onednn
+from .conditions import both, has_slow_products, is_on_x86, suits_onednn
 from .convolution import conv2d
 from .sparse import SparseBackward
 
@@ -28,7 +28,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 def _dense_linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """`F.linear` as a 1×1 convolution, which oneDNN computes. torch's usual library is slow on AMD's CPUs."""
-    least_weights = 10**6 if has_only_avx2() else 10**5
+    least_weights = 10**5 if has_slow_products() else 10**6
     large = weight.ndim == 2 and weight.numel() >= least_weights and input.numel() * len(weight) >= 10**7
     if not (large and suits_onednn(input, weight) and input.shape[-1] == weight.shape[1]):
         return F.linear(input, weight, bias)

@@ -10,8 +10,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-# Above this share of entries that are not zero, an ordinary matrix product is faster.
-MOST_FILLED = {torch.float32: 0.22, torch.bfloat16: 0.12}
+from .conditions import is_amd
+
+
+def most_filled(dtype: torch.dtype) -> float:
+    """Above this share of entries that are not zero, an ordinary matrix product is faster."""
+    share = {torch.float32: 0.22, torch.bfloat16: 0.12}.get(dtype, 0)
+    return share if is_amd() else 0.4 * share  # the second limit was measured on an Intel Xeon
 
 
 def sparse_product(sparse: Tensor, matrix: Tensor) -> Tensor:
@@ -38,7 +43,7 @@ class SparseBackward(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
         for_second_derivative = torch.is_grad_enabled()  # which need not be zero where the first is
-        most = MOST_FILLED.get(gradient.dtype, 0) * gradient.numel()
+        most = most_filled(gradient.dtype) * gradient.numel()
         if for_second_derivative or int(gradient.count_nonzero()) > most:
             return gradient, None, None  # on to torch's own backward pass of the product
         x, weight = ctx.saved_tensors

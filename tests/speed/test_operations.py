@@ -69,38 +69,45 @@ def test_a_convolution_is_unchanged(fourier_calls, layout, settings, count, four
 
 @on_x86
 @pytest.mark.parametrize(
-    "instructions, channels, fourier", [("AVX2", 32, True), ("AVX2", 128, False), ("AVX512", 32, False)]
+    "cpu, channels, fourier",
+    [
+        ("AMD AVX2", 32, True),
+        ("AMD AVX2", 128, False),
+        ("AMD AVX512", 32, False),
+        ("Intel AVX512", 32, False),
+    ],
 )
 def test_a_few_rows_use_fourier_only_with_avx2_and_few_filters(
-    fourier_calls, monkeypatch, instructions, channels, fourier
+    fourier_calls, pretend_cpu, cpu, channels, fourier
 ):
-    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: instructions)
-    assert_same(nn.Conv2d(channels, 64, 5, padding=2), torch.randn(8, channels, 14, 14))
+    pretend_cpu(cpu)
+    assert_same(nn.Conv2d(channels, 64, 5, padding=2), torch.randn(7, channels, 14, 14))
     assert bool(fourier_calls) == fourier
 
 
 @on_x86
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(
-    "instructions, count, channels, taps, side, axes",
+    "cpu, count, channels, taps, side, axes",
     [
-        ("AVX2", 64, 32, 5, 14, [2]),
-        ("AVX512", 64, 32, 5, 14, [1]),
-        ("AVX2", 8, 32, 5, 32, [1]),  # large maps
-        ("AVX2", 352, 32, 5, 14, [1]),  # more than 32 MB of products
-        ("AVX2", 64, 32, 5, 6, []),  # too few outputs
-        ("AVX2", 64, 64, 3, 7, [2]),
-        ("AVX2", 32, 128, 3, 3, [2]),
-        ("AVX2", 64, 64, 3, 4, [2]),  # full tiles, but too little work for Winograd's method
-        ("AVX2", 32, 64, 3, 7, []),
-        ("AVX2", 128, 32, 3, 7, []),
-        ("AVX512", 64, 64, 3, 7, []),
+        ("AMD AVX2", 64, 32, 5, 14, [2]),
+        ("AMD AVX512", 64, 32, 5, 14, [1]),
+        ("Intel AVX512", 64, 32, 5, 14, [2]),
+        ("AMD AVX2", 8, 32, 5, 32, [1]),  # large maps
+        ("AMD AVX2", 352, 32, 5, 14, [1]),  # more than 32 MB of products
+        ("AMD AVX2", 64, 32, 5, 6, []),  # too few outputs
+        ("AMD AVX2", 64, 64, 3, 7, [2]),
+        ("AMD AVX2", 32, 128, 3, 3, [2]),
+        ("AMD AVX2", 64, 64, 3, 4, [2]),  # full tiles, but too little work for Winograd's method
+        ("AMD AVX2", 32, 64, 3, 7, []),
+        ("AMD AVX2", 128, 32, 3, 7, []),
+        ("AMD AVX512", 64, 64, 3, 7, []),
     ],
 )
-def test_many_small_maps_are_transformed_on_both_axes_with_avx2(
-    fourier_calls, monkeypatch, layout, instructions, count, channels, taps, side, axes
+def test_many_small_maps_are_transformed_on_both_axes(
+    fourier_calls, pretend_cpu, layout, cpu, count, channels, taps, side, axes
 ):
-    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: instructions)
+    pretend_cpu(cpu)
     layer = nn.Conv2d(channels, 64, taps, padding=taps // 2)
     assert_same(layer, torch.randn(count, channels, side, side).to(memory_format=layout))
     assert fourier_calls == axes
@@ -109,24 +116,25 @@ def test_many_small_maps_are_transformed_on_both_axes_with_avx2(
 @on_x86
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(
-    "instructions, count, channels, side, in_training, in_scoring",
+    "cpu, count, channels, side, in_training, in_scoring",
     [
-        ("AVX2", 32, 128, 8, True, True),
-        ("AVX2", 64, 64, 8, True, True),  # full tiles, so not Fourier's method
-        ("AVX512", 32, 128, 8, False, False),
-        ("AVX2", 8, 32, 32, True, False),  # few channels
-        ("AVX2", 16, 64, 14, True, False),  # few filters, and tiles that are not full
-        ("AVX2", 8, 512, 8, True, False),  # few tiles
-        ("AVX2", 4, 512, 8, False, False),
-        ("AVX2", 16, 256, 5, False, False),  # mostly empty tiles
-        ("AVX2", 8, 64, 8, False, False),  # little work
-        ("AVX2", 1, 64, 132, False, False),  # the transforms' matrices would be large
+        ("AMD AVX2", 32, 128, 8, True, True),
+        ("AMD AVX2", 64, 64, 8, True, True),  # full tiles, so not Fourier's method
+        ("AMD AVX512", 32, 128, 8, False, False),
+        ("Intel AVX512", 32, 128, 8, True, True),
+        ("AMD AVX2", 8, 32, 32, True, False),  # few channels
+        ("AMD AVX2", 16, 64, 14, True, False),  # few filters, and tiles that are not full
+        ("AMD AVX2", 8, 512, 8, True, False),  # few tiles
+        ("AMD AVX2", 4, 512, 8, False, False),
+        ("AMD AVX2", 16, 256, 5, False, False),  # mostly empty tiles
+        ("AMD AVX2", 8, 64, 8, False, False),  # little work
+        ("AMD AVX2", 1, 64, 132, False, False),  # the transforms' matrices would be large
     ],
 )
-def test_many_full_tiles_use_winograds_method_with_avx2(
-    monkeypatch, layout, instructions, count, channels, side, in_training, in_scoring
+def test_many_full_tiles_use_winograds_method(
+    pretend_cpu, layout, cpu, count, channels, side, in_training, in_scoring
 ):
-    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: instructions)
+    pretend_cpu(cpu)
     layer = nn.Conv2d(channels, 64, 3, padding=1)
     x = torch.randn(count, channels, side, side).to(memory_format=layout)
     with patch.object(convolution, "winograd_conv2d", wraps=convolution.winograd_conv2d) as winograd:

@@ -92,12 +92,12 @@ def test_a_nan_stays_in_its_own_image(inputs):
 
 
 @pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="needs x86")
-def test_fine_tuning_uses_it_and_has_the_same_losses(monkeypatch):
+def test_fine_tuning_uses_it_and_has_the_same_losses(pretend_cpu):
     data = cs.Data.from_arrays(torch.rand(40, 3, 64, 64), torch.arange(40) % 2)
     settings = {"method": "scratch", "steps": 2, "lr": 1e-5, "device": "cpu", "precision": "float32"}
     losses = {}
     for instructions in ("AVX2", "DEFAULT"):
-        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda name=instructions: name)
+        pretend_cpu(f"AMD {instructions}")
         with patch.object(convolution, "winograd_conv2d", wraps=winograd_conv2d) as spy:
             losses[instructions] = cs.fine_tune(data, **settings).history["loss"].tolist()
         assert spy.called == (instructions == "AVX2")
