@@ -16,6 +16,7 @@ import torch
 from cnnsvm_utils.experiments.ladder import Trainer
 from cnnsvm_utils.experiments.table3 import protocol_data
 from cnnsvm_utils.experiments.tables import add_to_table
+from cnnsvm_utils.experiments.timing import MACHINE
 from cnnsvm_utils.experiments.whole_run import TUTORIAL, tutorial_loop, whole_run
 
 SEED = 5  # the first that `table3` does not use
@@ -75,7 +76,7 @@ def main() -> None:
     versions = {"keras": version("keras"), "tensorflow": version("tensorflow-cpu"), "jax": version("jax")}
     baselines = {TUTORIAL: tutorial_loop, "Keras on TensorFlow": on_tensorflow, "Keras on JAX": on_jax}
     table = whole_run(torch.device("cpu"), "float32", seed=SEED, baselines=baselines)
-    machine = {key: table[key][0] for key in ("hardware", "instructions")}
+    machine = {key: table[key][0] for key in MACHINE}
     add_to_table(path, table.assign(**versions), [machine])
 
 

@@ -11,7 +11,7 @@ from ..devices import pick_device, pick_precision
 from .ladder import ladder
 from .sprint import sprint
 from .tables import add_to_table, write_table
-from .timing import about_machine
+from .timing import MACHINE, about_machine
 from .whole_run import whole_run
 
 
@@ -57,7 +57,7 @@ def bench(
 def _write(name: str, table: pd.DataFrame, path: Path) -> None:
     """Whole runs are made one at a time, so each is added to the table of the earlier ones."""
     if name == "whole-run":
-        settings = table.filter(["dataset", "head", "seed", "hardware", "instructions"])
+        settings = table.filter(["dataset", "head", "seed"] + MACHINE)
         add_to_table(path, table, _as_rows(settings))
     else:
         write_table(path, table)

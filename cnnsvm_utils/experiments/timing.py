@@ -6,6 +6,8 @@ import torch
 
 from ..devices import clock, hardware
 
+MACHINE = ["hardware", "instructions"]  # the columns that tell two machines' timings apart
+
 
 def seconds(work: Callable[[], object], device: torch.device) -> float:
     """How long `work` takes, from an idle device to an idle device."""

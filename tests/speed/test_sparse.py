@@ -21,7 +21,8 @@ def layer():
 
 
 @pytest.fixture
-def products(monkeypatch):
+def products(monkeypatch, pretend_cpu):
+    pretend_cpu("AMD AVX2")  # the limit depends on the CPU
     shapes, real = [], sparse.sparse_product
     monkeypatch.setattr(sparse, "sparse_product", lambda a, b: shapes.append(a.shape) or real(a, b))
     return shapes
@@ -46,7 +47,7 @@ def test_the_sparse_product_is_the_product(rows, inner, columns, filled):
 
 
 @pytest.mark.parametrize("precision, error", [("float32", 1e-5), ("bfloat16", 0.01)])
-@pytest.mark.parametrize("filled, count", [(0, 2), (0.04, 2), (0.5, 0), (1, 0)])
+@pytest.mark.parametrize("filled, count", [(0, 2), (0.1, 2), (0.5, 0), (1, 0)])
 def test_only_a_sparse_gradient_is_multiplied_sparsely(layer, products, precision, error, filled, count):
     x, upstream = torch.randn(40, 1000, requires_grad=True), partly_zero(40, 1000, filled)
 
@@ -59,18 +60,22 @@ def test_only_a_sparse_gradient_is_multiplied_sparsely(layer, products, precisio
     assert len(products) == count
 
 
-@pytest.mark.parametrize("cpu, count", [("AMD AVX2", 2), ("Intel AVX512", 0)])
-def test_a_gradient_must_be_sparser_on_an_intel_cpu(layer, products, pretend_cpu, cpu, count):
+@pytest.mark.parametrize(
+    "cpu, filled, count", [("AMD AVX2", 0.15, 2), ("Intel AVX512", 0.15, 0), ("Intel AVX512", 0.05, 2)]
+)
+def test_a_gradient_must_be_sparser_on_an_intel_cpu(layer, products, pretend_cpu, cpu, filled, count):
     pretend_cpu(cpu)
-    cs.speed_up(layer, "cpu")(torch.randn(40, 1000, requires_grad=True)).backward(partly_zero(40, 1000, 0.15))
+    cs.speed_up(layer, "cpu")(torch.randn(40, 1000, requires_grad=True)).backward(
+        partly_zero(40, 1000, filled)
+    )
     assert len(products) == count
 
 
 def test_no_product_is_made_for_what_is_frozen(layer, products):
     fast = cs.speed_up(layer, "cpu")
-    fast(torch.randn(40, 1000)).relu_().backward(partly_zero(40, 1000, 0.04))
+    fast(torch.randn(40, 1000)).relu_().backward(partly_zero(40, 1000, 0.1))
     layer.requires_grad_(False)
-    fast(torch.randn(40, 1000, requires_grad=True)).backward(partly_zero(40, 1000, 0.04))
+    fast(torch.randn(40, 1000, requires_grad=True)).backward(partly_zero(40, 1000, 0.1))
     assert products == [(1000, 40), (40, 1000)]
 
 
