@@ -121,7 +121,9 @@ def test_many_small_maps_are_transformed_on_both_axes(
         ("AMD AVX2", 32, 128, 8, True, True),
         ("AMD AVX2", 64, 64, 8, True, True),  # full tiles, so not Fourier's method
         ("AMD AVX512", 32, 128, 8, False, False),
-        ("Intel AVX512", 32, 128, 8, True, True),
+        ("Intel AVX512", 32, 128, 8, True, False),  # too few filters for scoring
+        ("Intel AVX512", 8, 32, 32, False, False),  # a narrow layer
+        ("Intel AVX512", 16, 64, 14, False, False),
         ("AMD AVX2", 8, 32, 32, True, False),  # few channels
         ("AMD AVX2", 16, 64, 14, True, False),  # few filters, and tiles that are not full
         ("AMD AVX2", 8, 512, 8, True, False),  # few tiles
