@@ -35,7 +35,7 @@ def _ink_points(images: Tensor) -> list[Any]:
         points = (image[0] > 127).nonzero().double()
         if len(points) == 0:
             raise ValueError("One of the drawings is blank, so it has no distance to another.")
-        trees.append(KDTree((points - points.mean(0)).numpy()))
+        trees.append(KDTree((points - points.mean(0)).numpy(), leafsize=40))  # a little faster than 10
     return trees
 
 
