@@ -77,7 +77,7 @@ def _suits_winograd(input: Tensor, weight: Tensor, padding: int) -> bool:
     tiles, (filters, channels) = len(input) * tiles_in_map, weight.shape[:2]
     if filled < 0.7 or tiles_in_map > 32**2 or tiles * channels * filters < 2**20:
         return False
-    # With AVX-512 the direct method is faster, so only a wider layer repays the transforms.
+    # torch's own convolution is faster with AVX-512 than with AVX2, so there a layer must be wider to gain.
     if _needs_both_gradients(input, weight):  # the backward pass gains the most
         return tiles >= 32 and (has_only_avx2() or filled * channels * filters >= 64 * 64)
     least_filters = 64 if has_only_avx2() else 96

@@ -148,6 +148,15 @@ def test_many_full_tiles_use_winograds_method(
         assert winograd.called == in_scoring
 
 
+@on_x86
+def test_with_avx512_a_wide_layer_is_scored_by_winograds_method(pretend_cpu):
+    pretend_cpu("Intel AVX512")
+    spy = patch.object(convolution, "winograd_conv2d", wraps=convolution.winograd_conv2d)
+    with spy as winograd, torch.no_grad(), FasterOperations():
+        nn.Conv2d(128, 128, 3, padding=1)(torch.randn(32, 128, 8, 8))
+    winograd.assert_called_once()
+
+
 def test_small_filters_leave_the_fourier_domain_without_a_backward_pass(fourier_calls):
     with torch.no_grad(), FasterOperations():
         nn.Conv2d(64, 64, 3)(torch.randn(64, 64, 7, 7, requires_grad=True))
