@@ -7,9 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .conditions import both, has_only_avx2, has_slow_products, is_channels_last, suits_onednn
+from .conditions import both, has_only_avx2, has_slow_products, is_amd, is_channels_last, suits_onednn
 from .fourier import fourier_conv2d
 from .fourier2d import fourier_conv2d_both_axes
+from .patches import patch_conv2d
 from .winograd import TILE, winograd_conv2d
 
 
@@ -22,11 +23,15 @@ def conv2d(
     dilation: Any = 1,
     groups: int = 1,
 ) -> Tensor:
-    """`F.conv2d`, by Fourier's or Winograd's method where that saves more time than its transforms take."""
-    ordinary = input.ndim == weight.ndim == 4 and both(stride) == both(dilation) == groups == 1
-    zeros = both(padding)
-    if not ordinary or zeros is None or not _allows_transforms(input, weight, zeros):
+    """`F.conv2d`, by patches or by Fourier's or Winograd's method where one of them is faster."""
+    step, zeros = both(stride), both(padding)
+    ordinary = input.ndim == weight.ndim == 4 and both(dilation) == groups == 1
+    if not ordinary or step is None or zeros is None:
         return F.conv2d(input, weight, bias, stride, padding, dilation, groups)
+    if _suits_patches(input, weight, step, zeros):
+        return patch_conv2d(input, weight, bias, step, zeros)
+    if step != 1 or not _allows_transforms(input, weight, zeros):
+        return F.conv2d(input, weight, bias, step, zeros)
     suits_winograd = _suits_winograd(input, weight, zeros)
     prefers_winograd = suits_winograd and _tiling(input, zeros)[1] == 1  # with full tiles it is the faster
     if _suits_both_axes(input, weight, zeros) and not prefers_winograd:
@@ -40,6 +45,16 @@ def conv2d(
     if is_channels_last(input) or is_channels_last(weight):
         return output
     return output.contiguous()  # as torch's would be, so that the model can still use `view`
+
+
+def _suits_patches(input: Tensor, weight: Tensor, stride: int, padding: int) -> bool:
+    """For many 3×3 filters and few outputs. It has been timed only on an Intel CPU."""
+    count, channels, *sides = input.shape
+    wide = weight.shape[1:] == (channels, 3, 3) and min(weight.shape[:2]) >= 256
+    if not (wide and is_channels_last(weight) and suits_onednn(input, weight)) or stride < 1 or is_amd():
+        return False
+    height, width = ((side + 2 * padding - 3) // stride + 1 for side in sides)
+    return min(count, height, width) >= 1 and count * height * width <= 256
 
 
 def _allows_transforms(input: Tensor, weight: Tensor, padding: int) -> bool:

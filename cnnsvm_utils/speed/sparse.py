@@ -42,11 +42,15 @@ class SparseBackward(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
-        for_second_derivative = torch.is_grad_enabled()  # which need not be zero where the first is
-        most = most_filled(gradient.dtype) * gradient.numel()
-        if for_second_derivative or int(gradient.count_nonzero()) > most:
+        if torch.is_grad_enabled():  # for a second derivative, which need not be zero where the first is
             return gradient, None, None  # on to torch's own backward pass of the product
+        if int(gradient.count_nonzero()) <= most_filled(gradient.dtype) * gradient.numel():
+            multiply = sparse_product
+        elif gradient.dtype == torch.float32 and not is_amd():
+            multiply = Tensor.matmul  # `product` may come from a convolution, whose backward pass is slower
+        else:
+            return gradient, None, None
         x, weight = ctx.saved_tensors
-        of_x = sparse_product(gradient, weight.detach()) if x.requires_grad else None
-        of_weight = sparse_product(gradient.T, x.detach().float()) if weight.requires_grad else None
+        of_x = multiply(gradient, weight.detach()) if x.requires_grad else None
+        of_weight = multiply(gradient.T, x.detach().float()) if weight.requires_grad else None
         return None, of_x, of_weight

@@ -157,6 +157,29 @@ def test_with_avx512_a_wide_layer_is_scored_by_winograds_method(pretend_cpu):
     winograd.assert_called_once()
 
 
+@on_x86
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    "cpu, count, channels, side, stride, by_patches",
+    [
+        ("Intel AVX512", 16, 256, 4, 1, True),
+        ("Intel AVX512", 16, 256, 7, 2, True),
+        ("Intel AVX512", 32, 256, 2, 1, True),  # the maps are smaller than the filters
+        ("Intel AVX512", 17, 256, 4, 1, False),  # many outputs
+        ("Intel AVX512", 16, 128, 4, 1, False),
+        ("AMD AVX2", 16, 256, 4, 1, False),
+    ],
+)
+def test_a_wide_layer_with_few_outputs_uses_patches(
+    pretend_cpu, layout, cpu, count, channels, side, stride, by_patches
+):
+    pretend_cpu(cpu)
+    layer = nn.Conv2d(channels, 256, 3, stride, padding=1).to(memory_format=torch.channels_last)
+    with patch.object(convolution, "patch_conv2d", wraps=convolution.patch_conv2d) as patches:
+        assert_same(layer, torch.randn(count, channels, side, side).to(memory_format=layout))
+    assert patches.called == by_patches
+
+
 def test_small_filters_leave_the_fourier_domain_without_a_backward_pass(fourier_calls):
     with torch.no_grad(), FasterOperations():
         nn.Conv2d(64, 64, 3)(torch.randn(64, 64, 7, 7, requires_grad=True))
@@ -190,8 +213,9 @@ def test_a_fully_connected_layer_is_unchanged(shape, bias, outputs):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("side", [2, 7, 8])
 @pytest.mark.parametrize("settings", [{}, {"stride": 1}, {"padding": 1}, {"ceil_mode": True}])
-def test_pooling_is_unchanged(layout, side, settings):
-    x = torch.randn(2, 3, side, side + 3).to(memory_format=layout)
+@pytest.mark.parametrize("channels", [3, 16])
+def test_pooling_is_unchanged(layout, side, settings, channels):
+    x = torch.randn(2, channels, side, side + 3).to(memory_format=layout)
     with FasterOperations():
         ours = F.max_pool2d(x, 2, **settings)
     theirs = F.max_pool2d(x, 2, **settings)

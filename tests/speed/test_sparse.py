@@ -48,7 +48,12 @@ def test_the_sparse_product_is_the_product(rows, inner, columns, filled):
 
 @pytest.mark.parametrize("precision, error", [("float32", 1e-5), ("bfloat16", 0.01)])
 @pytest.mark.parametrize("filled, count", [(0, 2), (0.1, 2), (0.5, 0), (1, 0)])
-def test_only_a_sparse_gradient_is_multiplied_sparsely(layer, products, precision, error, filled, count):
+@pytest.mark.parametrize("cpu", ["AMD AVX2", "Intel AVX512"])
+def test_only_a_sparse_gradient_is_multiplied_sparsely(
+    layer, products, pretend_cpu, cpu, precision, error, filled, count
+):
+    pretend_cpu(cpu)
+    filled *= 1 if cpu.startswith("AMD") else 0.4  # as the limit is
     x, upstream = torch.randn(40, 1000, requires_grad=True), partly_zero(40, 1000, filled)
 
     def both_passes(model):
@@ -69,6 +74,17 @@ def test_a_gradient_must_be_sparser_on_an_intel_cpu(layer, products, pretend_cpu
         partly_zero(40, 1000, filled)
     )
     assert len(products) == count
+
+
+@pytest.mark.parametrize("cpu, as_convolution", [("AMD AVX2", True), ("Intel AVX512", False)])
+def test_a_dense_gradient_goes_back_as_a_convolution_only_on_an_amd_cpu(
+    layer, pretend_cpu, cpu, as_convolution
+):
+    pretend_cpu(cpu)
+    output = cs.speed_up(layer, "cpu")(torch.randn(40, 1000, requires_grad=True))
+    with torch.profiler.profile() as calls:
+        output.backward(torch.ones_like(output))
+    assert any(call.name == "aten::convolution_backward" for call in calls.events()) == as_convolution
 
 
 def test_no_product_is_made_for_what_is_frozen(layer, products):
