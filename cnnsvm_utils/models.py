@@ -1,5 +1,6 @@
 """The book's classifiers. Each takes pixels between 0 and 1 and ends in a linear layer named `output`."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Sequence
 from functools import partial
@@ -69,9 +70,19 @@ def paper_network(shape: Shape = (1, 28, 28), classes: int = 10) -> nn.Sequentia
     for name, parameter in model.named_parameters():
         if name.endswith("bias"):
             nn.init.constant_(parameter, 0.1)
-        else:  # TensorFlow cuts its truncated normal at two standard deviations
-            nn.init.trunc_normal_(parameter, std=0.1, a=-0.2, b=0.2)
+        else:
+            _fill_truncated_normal(parameter, std=0.1)
     return model
+
+
+@torch.no_grad()
+def _fill_truncated_normal(weights: Tensor, std: float) -> None:
+    """Normal values within two standard deviations, as TensorFlow draws them.
+
+    `nn.init.trunc_normal_` is much slower, and its values for a seed depend on the version of torch.
+    """
+    inside = math.erf(2 / math.sqrt(2))  # the share of a normal distribution that is kept
+    weights.uniform_(-inside, inside).erfinv_().mul_(std * math.sqrt(2)).clamp_(-2 * std, 2 * std)
 
 
 def literal_network(shape: Shape = (1, 28, 28), classes: int = 10) -> nn.Sequential:

@@ -22,6 +22,12 @@ def test_paper_initialisation_is_tensorflows_truncated_normal():
     assert all((layer.bias == 0.1).all() for layer in (model.conv1, model.conv2, model.dense, model.output))
 
 
+def test_a_seed_gives_the_initial_weights_of_the_recorded_runs():
+    torch.manual_seed(0)
+    found = cs.paper_network().output.weight[0, :3].tolist()
+    assert found == pytest.approx([0.0336052, 0.0292805, -0.0006221], abs=1e-6)  # from nn.init.trunc_normal_ in torch 2.11
+
+
 def test_each_gabor_filter_ignores_brightness_and_finds_its_own_direction():
     filters = gabor_filters()[:, 0]
     assert filters.sum((1, 2)).abs().max() < 1e-5
