@@ -25,7 +25,8 @@ def test_paper_initialisation_is_tensorflows_truncated_normal():
 def test_a_seed_gives_the_initial_weights_of_the_recorded_runs():
     torch.manual_seed(0)
     found = cs.paper_network().output.weight[0, :3].tolist()
-    assert found == pytest.approx([0.0336052, 0.0292805, -0.0006221], abs=1e-6)  # from nn.init.trunc_normal_ in torch 2.11
+    expected = [0.0336052, 0.0292805, -0.0006221]  # from nn.init.trunc_normal_ in torch 2.11
+    assert found == pytest.approx(expected, abs=1e-6)
 
 
 def test_each_gabor_filter_ignores_brightness_and_finds_its_own_direction():

@@ -60,7 +60,7 @@ def max_pool2d(
     ceil_mode: bool = False,
     return_indices: Any = False,
 ) -> Tensor:
-    """`F.max_pool2d`, which is slow unless the maps are channels-last, and always notes each maximum's place."""
+    """`F.max_pool2d`. With no backward pass to come, it need not note where each maximum was."""
     settings = (kernel_size, stride, padding, dilation, ceil_mode, return_indices)
     maps = input.is_cpu and input.ndim == 4 and min(input.shape[2:]) >= 2
     if not maps or input.requires_grad or return_indices:
@@ -69,7 +69,7 @@ def max_pool2d(
     if halves and both(padding) == 0 and both(dilation) == 1 and not ceil_mode:
         rows = torch.maximum(input[:, :, :-1:2], input[:, :, 1::2])
         return torch.maximum(rows[:, :, :, :-1:2], rows[:, :, :, 1::2])
-    if input.is_contiguous() and input.shape[1] >= 16:
+    if input.is_contiguous() and input.shape[1] >= 16:  # torch pools channels-last maps much faster
         return F.max_pool2d(input.contiguous(memory_format=torch.channels_last), *settings).contiguous()
     return F.max_pool2d(input, *settings)
 

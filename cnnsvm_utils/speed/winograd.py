@@ -7,7 +7,7 @@ transform of the maps is one sparse matrix for all their pixels, so it also cuts
 
 import math
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 import scipy
@@ -48,7 +48,8 @@ def winograd_conv2d(x: Tensor, weight: Tensor, bias: Tensor | None, padding: int
 def _transformed(filters: Tensor) -> Tensor:
     """A matrix of channels × filters for each of the 36 multiplications."""
     kernels = filters.permute(2, 3, 1, 0).reshape(9, -1)
-    return (_filter_transform() @ kernels).view(36, -1, len(filters))
+    both_axes = kernels.new_tensor(np.kron(OF_FILTER, OF_FILTER))
+    return (both_axes @ kernels).view(36, -1, len(filters))
 
 
 def _convolve(x: Tensor, groups: list[Tensor], padding: int) -> Tensor:
@@ -67,11 +68,6 @@ def _divided(whole: Tensor, parts: float) -> Sequence[Tensor]:
 def _joined(parts: list[Tensor], axis: int) -> Tensor:
     """`torch.cat`, without its copy of a single part."""
     return parts[0] if len(parts) == 1 else torch.cat(parts, axis)
-
-
-@cache
-def _filter_transform() -> SparseMatrix:
-    return SparseMatrix(np.kron(OF_FILTER, OF_FILTER))
 
 
 @lru_cache(maxsize=32)

@@ -3,6 +3,7 @@
 import platform
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 
@@ -29,6 +30,7 @@ print(megabytes_held() - at_first)
 """
 
 
+@cache
 def measure(manner):
     printed = subprocess.run([sys.executable, "-c", PROGRAM, manner], capture_output=True, check=True).stdout
     return [int(number) for number in printed.split()]
