@@ -4,6 +4,7 @@ A ReLU passes no gradient to a unit that was off, and dropout none to a unit tha
 nine entries in ten are zero. With a hinge loss, whole rows are zero too.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -28,7 +29,7 @@ def sparse_product(sparse: Tensor, matrix: Tensor) -> Tensor:
 
 
 class SparseBackward(torch.autograd.Function):
-    """Returns `product`, which is `x @ weight.T`. A sparse gradient goes straight to `x` and `weight`."""
+    """Returns `product`, which is `x @ weight.T`. The gradient may go straight to `x` and `weight`."""
 
     generate_vmap_rule = True
 
@@ -45,9 +46,9 @@ class SparseBackward(torch.autograd.Function):
         if torch.is_grad_enabled():  # for a second derivative, which need not be zero where the first is
             return gradient, None, None  # on to torch's own backward pass of the product
         if int(gradient.count_nonzero()) <= most_filled(gradient.dtype) * gradient.numel():
-            multiply = sparse_product
+            multiply: Callable[[Tensor, Tensor], Tensor] = sparse_product
         elif gradient.dtype == torch.float32 and not is_amd():
-            multiply = Tensor.matmul  # `product` may come from a convolution, whose backward pass is slower
+            multiply = torch.matmul  # `product` may come from a convolution, whose backward pass is slower
         else:
             return gradient, None, None
         x, weight = ctx.saved_tensors
