@@ -49,11 +49,11 @@ def conv2d(
 
 def _suits_patches(input: Tensor, weight: Tensor, stride: int, padding: int) -> bool:
     """For many 3×3 filters and few outputs. It has been timed only on an Intel CPU."""
-    count, channels, *sides = input.shape
+    count, channels = input.shape[:2]
     wide = weight.shape[1:] == (channels, 3, 3) and min(weight.shape[:2]) >= 256
     if not (wide and is_channels_last(weight) and suits_onednn(input, weight)) or stride < 1 or is_amd():
         return False
-    height, width = ((side + 2 * padding - 3) // stride + 1 for side in sides)
+    height, width = _output_sides(input, 3, padding, stride)
     return min(count, height, width) >= 1 and count * height * width <= 256
 
 
@@ -72,7 +72,7 @@ def _suits_both_axes(input: Tensor, weight: Tensor, padding: int) -> bool:
     filters, side = len(weight), min(weight.shape[2:])
     training = _needs_both_gradients(input, weight)
     if side >= 5:
-        output_side = min(height, width) + 2 * padding - side + 1
+        output_side = min(_output_sides(input, side, padding))
         enough_work = output_side >= 8 and count >= channels // (4 if training else 1)
     else:
         enough_work = side >= 3 and training and channels >= 64 and count >= max(32, 4096 // channels)
@@ -101,7 +101,7 @@ def _suits_winograd(input: Tensor, weight: Tensor, padding: int) -> bool:
 
 def _tiling(input: Tensor, padding: int) -> tuple[int, float]:
     """How many of Winograd's tiles cover one output map, and the share of them that the map fills."""
-    height, width = (side + 2 * padding - 2 for side in input.shape[2:])
+    height, width = _output_sides(input, 3, padding)
     tiles = math.ceil(height / TILE) * math.ceil(width / TILE)
     return tiles, height * width / (tiles * TILE**2)
 
@@ -111,6 +111,10 @@ def _suits_one_axis(input: Tensor, weight: Tensor) -> bool:
     # All the rows share the filters' transform. With AVX2 the direct method is slower, so fewer are enough.
     least_rows = min(200, channels * len(weight) // 40) if has_only_avx2() else 200
     return min(weight.shape[2:]) >= 5 and 12 <= width <= 48 and count * height >= least_rows
+
+
+def _output_sides(input: Tensor, filter_side: int, padding: int, stride: int = 1) -> list[int]:
+    return [(side + 2 * padding - filter_side) // stride + 1 for side in input.shape[2:]]
 
 
 def _needs_both_gradients(input: Tensor, weight: Tensor) -> bool:

@@ -47,13 +47,23 @@ def test_the_sparse_product_is_the_product(rows, inner, columns, filled):
 
 
 @pytest.mark.parametrize("precision, error", [("float32", 1e-5), ("bfloat16", 0.01)])
-@pytest.mark.parametrize("filled, count", [(0, 2), (0.1, 2), (0.5, 0), (1, 0)])
-@pytest.mark.parametrize("cpu", ["AMD AVX2", "Intel AVX512"])
+@pytest.mark.parametrize(
+    "cpu, filled, count",
+    [
+        ("AMD AVX2", 0, 2),
+        ("AMD AVX2", 0.1, 2),
+        ("AMD AVX2", 0.5, 0),
+        ("AMD AVX2", 1, 0),
+        ("Intel AVX512", 0, 2),
+        ("Intel AVX512", 0.04, 2),
+        ("Intel AVX512", 0.2, 0),
+        ("Intel AVX512", 1, 0),
+    ],
+)
 def test_only_a_sparse_gradient_is_multiplied_sparsely(
     layer, products, pretend_cpu, cpu, precision, error, filled, count
 ):
     pretend_cpu(cpu)
-    filled *= 1 if cpu.startswith("AMD") else 0.4  # as the limit is
     x, upstream = torch.randn(40, 1000, requires_grad=True), partly_zero(40, 1000, filled)
 
     def both_passes(model):
